@@ -1,0 +1,1 @@
+"""A property database for chemists and chemical engineers."""

@@ -1,0 +1,1 @@
+"""Molecule identity, Joback groups, units and the property catalogue. No database."""

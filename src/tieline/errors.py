@@ -1,0 +1,17 @@
+"""Failures that a user can act on. The command line prints their message without a traceback."""
+
+
+class TielineError(Exception):
+    """The message names the cause and, where there is one, the next step."""
+
+
+class IdentityError(TielineError):
+    """An identifier is unknown or ambiguous, or contradicts another."""
+
+
+class UnitError(TielineError):
+    """A unit is missing, unknown, or does not fit its property."""
+
+
+class ReadError(TielineError):
+    """A file cannot be loaded. Nothing of it is stored."""

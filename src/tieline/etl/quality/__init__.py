@@ -1,0 +1,1 @@
+"""Quality rules, and the flags that they raise."""

@@ -1,0 +1,91 @@
+"""What a reader is given, and what it provides."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import charset_normalizer
+
+from tieline.chem.properties import CATALOGUE, Property
+from tieline.chem.vocabulary import Origin
+from tieline.errors import ReadError
+from tieline.etl.batch import Batch
+
+HEAD_BYTES = 64 * 1024
+MAX_TEXT_BYTES = 512 * 1024**2
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user adds to a file. Each field is the `tieline ingest` option of that name."""
+
+    molecules: tuple[str, ...] = ()
+    """`--molecule`, in the file's component order, for files that do not name theirs."""
+    temperature_k: float | None = None
+    pressure_pa: float | None = None
+    origin: Origin | None = None
+    reference_state: str | None = None
+    mapping: Mapping[str, str] = field(default_factory=dict)
+    """`--map`: a heading to "KEY" or "KEY:UNIT"."""
+    properties: Mapping[str, Property] = field(default_factory=lambda: CATALOGUE)
+    """The store's catalogue, with the user's own properties."""
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """A local, uncompressed copy of what is to be read."""
+
+    path: Path
+    name: str
+    """The name that the user knows it by. `path` may be a temporary file."""
+
+    @cached_property
+    def head_bytes(self) -> bytes:
+        with self.path.open("rb") as stream:
+            return stream.read(HEAD_BYTES)
+
+    @cached_property
+    def head(self) -> str:
+        """The start of the file, for telling its format. Empty for a binary file."""
+        start = self.head_bytes
+        if len(start) == HEAD_BYTES:
+            # Cut at a line end, on an even byte, so that no character is split.
+            start = start[: start.rfind(b"\n") + 1] or start
+            start = self.head_bytes[: len(start) + 1] if self.head_bytes[len(start) :][:1] == b"\0" else start
+        return _decode(start) or ""
+
+    def text(self) -> str:
+        """The whole file with "\\n" line ends, for formats that are not streamed."""
+        if self.path.stat().st_size > MAX_TEXT_BYTES:
+            raise ReadError(f"files of this format are limited to {MAX_TEXT_BYTES // 1024**2} MiB")
+        text = _decode(self.path.read_bytes())
+        if text is None:
+            raise ReadError("it is not text in UTF-8, UTF-16 or a Western code page")
+        return text
+
+
+def detect_encoding(data: bytes) -> str | None:
+    match = charset_normalizer.from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
+    ).best()
+    return match.encoding if match else None
+
+
+def _decode(data: bytes) -> str | None:
+    encoding = detect_encoding(data)
+    if encoding is None:
+        return None
+    text = data.decode(encoding).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return None if "\0" in text else text
+
+
+@dataclass(frozen=True)
+class Reader:
+    name: str
+    version: int
+    """Raise it when the same file would give other values; a reload then supersedes the old load."""
+    recognises: Callable[[InputFile], bool]
+    """Tells the format from content. It must be quick, and never raise."""
+    read: Callable[[InputFile, Options], Iterator[Batch]]
+    """Raises ReadError if the file cannot be loaded. Bad rows and cells go into the batch's problems."""

@@ -1,0 +1,19 @@
+"""Every reader, in the order in which they are offered a file."""
+
+from importlib import import_module
+
+from tieline.errors import ReadError
+from tieline.etl.readers.base import InputFile, Reader
+
+# Each module has a READER. Plain tables come last, since most formats look like one.
+_MODULES: tuple[str, ...] = (
+    # "table",
+)
+
+
+def reader_for(file: InputFile) -> Reader:
+    for module in _MODULES:
+        reader: Reader = import_module(f"tieline.etl.readers.{module}").READER
+        if reader.recognises(file):
+            return reader
+    raise ReadError("its format is not one that tieline reads (see docs/formats.md)")

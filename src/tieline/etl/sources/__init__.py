@@ -1,0 +1,1 @@
+"""Data that comes with installed packages."""

@@ -1,0 +1,1 @@
+"""Prefect flows. They put steps in order and hold no logic of their own."""

@@ -1,0 +1,1 @@
+"""The version registry, and one folder per model family."""

@@ -1,0 +1,1 @@
+"""Joback's estimate corrected by a Gaussian process."""

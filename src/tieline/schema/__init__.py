@@ -1,0 +1,1 @@
+"""Tables, analyst views, migrations, and the one way to write a revision."""

@@ -1,0 +1,1 @@
+"""Parquet snapshots of the store, DuckDB queries on them, and exports."""
