@@ -1,0 +1,77 @@
+"""The sheets of an xlsx workbook."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from tieline.errors import ReadError
+from tieline.etl.readers.base import InputFile
+from tieline.etl.readers.table.chunks import Chunk, Grid, chunked
+
+MAX_UNPACKED_BYTES = 512 * 1024**2
+MAX_SHEET_CELLS = 30_000_000
+
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s(?:[^<>]*?\s)?r=["']([A-Za-z]+)(\d{1,18})["'][^<>]*(?<!/)>""")
+_RAISED_RUN = re.compile(rb'(<vertAlign val="superscript" ?/>(?:<[^<>]*>){0,12}?</rPr><t(?: [^<>]*)?>)')
+
+
+def is_workbook(file: InputFile) -> bool:
+    return file.head_bytes.startswith(b"PK\x03\x04") and (b"xl/" in file.head_bytes or file.name.endswith(".xlsx"))
+
+
+def sheets(file: InputFile) -> Iterator[Grid]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+
+    try:
+        book = CalamineWorkbook.from_filelike(_checked_copy(file))
+        for entry in book.sheets_metadata:
+            if entry.typ == SheetTypeEnum.WorkSheet:
+                chunks = partial(_chunks, book.get_sheet_by_name(entry.name))
+                yield Grid(f"sheet {entry.name!r}, row", chunks, sheet=entry.name, typed=True)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
+        raise ReadError(f"the workbook is damaged or cut short ({error})") from error
+
+
+def _checked_copy(file: InputFile) -> io.BytesIO:
+    """The workbook within the limits, with "^" before raised text: 120¹⁵ would otherwise read as 12015."""
+    copy = io.BytesIO()
+    with zipfile.ZipFile(file.path) as archive, zipfile.ZipFile(copy, "w") as plain:
+        parts = {part.filename: part for part in archive.infolist() if part.filename.endswith((".xml", ".rels"))}
+        if sum(part.file_size for part in parts.values()) > MAX_UNPACKED_BYTES:
+            raise ReadError(f"workbooks are limited to {MAX_UNPACKED_BYTES // 1024**2} MiB unpacked; save it as CSV")
+        for name, part in parts.items():
+            with archive.open(part) as stream:
+                xml = stream.read(part.file_size)
+            if b"<!ENTITY" in xml:
+                raise ReadError("the workbook declares XML entities, which no spreadsheet program writes")
+            _check_extent(xml)
+            plain.writestr(name, _RAISED_RUN.sub(rb"\1^", xml))
+    copy.seek(0)
+    return copy
+
+
+def _check_extent(xml: bytes) -> None:
+    """A sheet is held as a full rectangle, so one far cell can cost gigabytes."""
+    height, columns = 0, set()
+    for cell in _FILLED_CELL.finditer(xml):
+        columns.add(cell[1].upper())
+        height = max(height, int(cell[2]))
+    numbers = (sum((letter - 64) * 26**place for place, letter in enumerate(name[:8][::-1])) for name in columns)
+    if height * max(numbers, default=0) > MAX_SHEET_CELLS:
+        raise ReadError(f"a sheet is limited to {MAX_SHEET_CELLS:,} cells up to its last row and column")
+
+
+def _chunks(sheet: Any) -> Iterator[Chunk]:
+    if sheet.start is not None:
+        rows = ([_text(cell) for cell in row] for row in sheet.iter_rows(preserve_errors=True))
+        yield from chunked((number, "\t".join(cells), cells) for number, cells in enumerate(rows, 1))
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.15g}"  # all the digits that a spreadsheet keeps
+    return str(getattr(cell, "value", cell))  # an error such as #DIV/0! has a value
