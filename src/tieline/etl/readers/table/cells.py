@@ -9,13 +9,13 @@ from typing import NamedTuple
 from tieline.chem.vocabulary import Qualifier
 
 MISSING = frozenset(
-    {"", "-", "--", "---", "—", ".", "..", "...", "?", "na", "n/a", "n.a.", "n.a", "#n/a", "<na>", "nan", "null", "none",
-     "nil", "nd", "n.d.", "n/d", "\\n", "missing", "unknown", "undefined", "not available", "no data"}
+    {"", "-", "--", "---", "—", ".", "..", "...", "?", "na", "n/a", "n.a.", "n.a", "#n/a", "<na>", "nan", "null",
+     "none", "nil", "nd", "n.d.", "n/d", "\\n", "missing", "unknown", "undefined", "not available", "no data"}
 )  # fmt: skip
 THREE_DECIMALS = r"^[-+]?[1-9]\d{{0,2}}[{}]\d{{3}}$"
 """With a mark filled in: a number in which that mark may set off decimals or thousands."""
 
-_NUMBER = r"[-+]?(?:\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d*)?|[.,]?\d[\d.,]*)(?:[eE][-+]?\d+| ?[x×*·] ?10\^[-+]?\d+)?"
+_NUMBER = r"[-+]?(?:\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d*)?|[.,]?\d[\d.,]*)(?:[eE][-+]?\d+|[ ]?[x×*·][ ]?10\^[-+]?\d+)?"
 _CHANGE = r"dec(?:omp(?:oses)?)?|sub(?:l(?:imes)?)?"
 _CELL = re.compile(
     rf"""(?:(?P<change_before>{_CHANGE})\.?\ ?)?
@@ -68,13 +68,13 @@ def parse_number(text: str, notation: Notation = Notation()) -> float:  # noqa: 
     if len(text) > _MAX_LENGTH or not re.fullmatch(_NUMBER, text):
         raise ValueError(f"{text!r} is not a number")
     digits, _, exponent = re.sub(r" ?[x×*·] ?10\^|E", "e", text).partition("e")
-    number = float(f"{_with_point(digits, notation)}e{exponent or 0}")
+    number = float(f"{with_decimal_point(digits, notation)}e{exponent or 0}")
     if not math.isfinite(number):
         raise ValueError(f"{text!r} is too large")
     return number
 
 
-def _with_point(digits: str, notation: Notation) -> str:
+def with_decimal_point(digits: str, notation: Notation) -> str:
     for mark, is_decimal in zip(",.", notation, strict=True):
         if re.match(THREE_DECIMALS.format(mark), digits):
             if is_decimal is None:
@@ -111,7 +111,7 @@ def parse_cell(text: str, notation: Notation) -> Cell | None:
     if found["digits"]:
         if not re.fullmatch(r"[-+]?\d*[.,]?\d+", found["value"]):
             raise ValueError(f"{text!r} does not show which digits are uncertain")
-        spread = float(f"{found['digits']}e-{len(_with_point(found['value'], notation).partition('.')[2])}")
+        spread = float(f"{found['digits']}e-{len(with_decimal_point(found['value'], notation).partition('.')[2])}")
     qualifier = _qualifier(found["sign"], found["change"] or found["change_before"], maximum is not None)
     return Cell(value, maximum if qualifier == "range" else None, spread, qualifier, raised, found["unit"])
 

@@ -63,18 +63,21 @@ class Chunk:
         return np.diff(self._starts)
 
     @cached_property
-    def flat(self) -> pa.Array:
+    def _flat(self) -> pa.Array:
         """Every cell, row after row, without surrounding space."""
         return pc.utf8_trim_whitespace(self.cells.flatten())
 
-    def column(self, index: int) -> pa.Array:
+    def column(self, index: int, rows: Indices | slice = slice(None)) -> pa.Array:
         """One cell of each row; empty where the row is too short."""
-        return self.flat.take(pa.array(self._starts[:-1] + index, mask=self.widths <= index)).fill_null("")
+        positions = pa.array(self._starts[:-1][rows] + index, mask=self.widths[rows] <= index)
+        return self._flat.take(positions).fill_null("")
 
-    def count(self, chosen: Mask, skip: int = 0) -> Indices:
-        """How many cells of each row, after the first `skip`, are chosen by a mask over `flat`."""
-        total = np.concatenate([[0], np.cumsum(chosen, dtype=np.int32)])
-        return total[self._starts[1:]] - total[np.minimum(self._starts[:-1] + skip, self._starts[1:])]
+    def filled_beyond(self, width: int) -> Mask:
+        """The rows that hold something after their first `width` cells."""
+        if not (self.widths > width).any():
+            return np.zeros(len(self), dtype=bool)
+        total = np.concatenate([[0], np.cumsum(filled(self._flat))])
+        return total[self._starts[1:]] > total[np.minimum(self._starts[:-1] + width, self._starts[1:])]
 
     @cached_property
     def _starts(self) -> Indices:
@@ -114,3 +117,25 @@ def matches(cells: pa.Array, pattern: str) -> Mask:
 
 def filled(cells: pa.Array) -> Mask:
     return pc.binary_length(cells).to_numpy() > 0
+
+
+def distinct(columns: Sequence[pa.Array], height: int) -> tuple[Indices, list[tuple[str, ...]]]:
+    """The different rows of some columns, and which of them each row is."""
+    if not columns:
+        return np.zeros(height, dtype=np.int64), [()]
+    encoded = (pc.binary_join_element_wise(*columns, "\0") if len(columns) > 1 else columns[0]).dictionary_encode()
+    codes = encoded.indices.to_numpy()
+    examples = np.zeros(len(encoded.dictionary), dtype=np.int64)
+    examples[codes] = np.arange(height)
+    return codes, list(zip(*(column.take(examples).to_pylist() for column in columns), strict=True))
+
+
+def groups(columns: Sequence[pa.Array], height: int) -> Iterator[tuple[tuple[str, ...], Indices]]:
+    """Each different row of some columns, with the positions at which it stands."""
+    codes, rows = distinct(columns, height)
+    positions = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    return zip(rows, positions, strict=False)
+
+
+def present(array: pa.Array) -> Mask:
+    return array.is_valid().to_numpy(zero_copy_only=False)

@@ -121,7 +121,7 @@ def _regular_columns(block: str, lines: pa.Array, delimiter: str) -> list[pa.Arr
         table = arrow_csv.read_csv(
             pa.py_buffer(block.encode()),
             arrow_csv.ReadOptions(column_names=names or ["0"], use_threads=False, block_size=8 * BLOCK_CHARACTERS),
-            arrow_csv.ParseOptions(delimiter, ignore_empty_lines=False),
+            arrow_csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names or ["0"], pa.string())),
         )
     except (pa.ArrowInvalid, csv.Error):
@@ -155,9 +155,10 @@ def _spaced(file: InputFile, sample: list[str]) -> Iterator[Record]:
     data = [line.strip() for line in sample if any(map(_NUMBER.fullmatch, line.split()))] or [""]
     width = mode(len(_WIDE_GAP.split(line)) for line in reversed(data))
     for number, line in numbered_lines(file):
-        cells = _WIDE_GAP.split(line.strip())
-        if width == 1 or len(cells) != width or " " in line.strip():
-            words = [word.strip('"') for word in _WORD.findall(line[:2000])] if len(line) < 2000 else line.split()
+        body = line.lstrip("#").strip()
+        cells = _WIDE_GAP.split(body)
+        if any(" " in cell for cell in cells):
+            words = [word.strip('"') for word in _WORD.findall(body)] if len(body) < 500 else body.split()
             numeric = {bool(_NUMBER.fullmatch(word)) for word in words}
             # Splitting a name at its space could make up for a missing cell, so mixed rows keep their wide gaps.
             if width == 1 or numeric == {True} or (numeric == {False} and len(cells) < width <= len(words)):

@@ -1,0 +1,269 @@
+"""How the columns of a table belong together, and whether anything is missing."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+
+from tieline.errors import ReadError, UnitError
+from tieline.etl.readers.base import Options
+from tieline.etl.readers.table.headings import Heading, HeadingParser
+from tieline.etl.readers.table.scales import Scale, scale_of
+from tieline.etl.readers.table.sections import Header
+from tieline.etl.readers.table.spellings import AMOUNTS, CONDITIONS, DESCRIPTORS, LOOSE, squeezed
+from tieline.etl.readers.table.subjects import Subjects
+
+COMPUTED = ("estimated", "simulated")
+
+
+class NoTableError(ReadError):
+    """The headings name no property, so this may be a sheet of notes."""
+
+
+@dataclass(frozen=True)
+class ValueColumn:
+    """A column of values, with the positions of the columns that go with it."""
+
+    index: int
+    heading: Heading
+    temperature: int | None
+    pressure: int | None
+    uncertainty: int | None = None
+
+
+class Layout:
+    """Raises ReadError if the header and the options together leave a unit, a molecule or the values unknown."""
+
+    def __init__(self, header: Header, parser: HeadingParser, options: Options, title: str) -> None:
+        self.header, self.parser, self.options = header, parser, options
+        self.reasons: dict[int, str] = {}
+        """Why each column that is left out is."""
+        self.meanings: dict[int, str] = {}
+        self.has_raised: set[int] = set()
+        """The columns whose cells have been seen to state a condition in a superscript."""
+        self._leave_out_unwanted()
+        self.units = self._unit_columns()
+        """The column that holds the unit of another."""
+        self.descriptors = {key: found[0] for key in DESCRIPTORS if key != "unit" and (found := self._find(key))}
+        self.values = self._value_columns()
+        self._attach_uncertainties()
+        self.subjects = Subjects(
+            {index: header[index] for index in self._find()}, self.values_have_amounts, options, title
+        )
+        self._explain()
+
+    @property
+    def values_have_amounts(self) -> bool:
+        return any(column.heading.amount for column in self.values)
+
+    @property
+    def understood(self) -> list[tuple[str, str]]:
+        return [(self.header[index].text, meaning) for index, meaning in sorted(self.meanings.items())]
+
+    @property
+    def ignored(self) -> list[tuple[str, str]]:
+        return [(self.header[index].text or f"column {index + 1}", why) for index, why in sorted(self.reasons.items())]
+
+    def scale(self, heading: Heading) -> Scale:
+        try:
+            return self.parser.scale(heading)
+        except UnitError as error:
+            option = f'--map "{heading.text}={replace(heading, unit="UNIT").target}"'
+            raise ReadError(f"column {heading.text!r}: {error}. Give it with {option}") from error
+
+    def _find(self, *keys: str) -> list[int]:
+        """The columns in use that have one of the keys; all of them if none is given."""
+        kept = (index for index in range(len(self.header)) if index not in self.reasons)
+        return [index for index in kept if not keys or self.header[index].key in keys]
+
+    def _leave_out_unwanted(self) -> None:
+        is_prediction = any(heading.key == "in_domain" for heading in self.header)
+        takes_computed = self.options.origin in COMPUTED
+        has_computed = any(heading.key and heading.origin in COMPUTED for heading in self.header)
+        for index, heading in enumerate(self.header):
+            origin = "estimated" if is_prediction and heading.key == "value" else heading.origin
+            if heading.key == "reaction_smiles":
+                raise ReadError(
+                    f"column {heading.text!r} holds reactions, and tables of reactions cannot be loaded yet"
+                )
+            if heading.key in (None, "in_domain"):
+                self._leave_out_unknown(index, heading)
+            elif heading.mapped:
+                continue
+            elif origin in COMPUTED and not takes_computed:
+                self.reasons[index] = f"{origin}, not measured; --origin {origin} loads it"
+            elif origin == "experimental" and takes_computed and has_computed:
+                self.reasons[index] = f"measured, but --origin is {self.options.origin}"
+
+    def _leave_out_unknown(self, index: int, heading: Heading) -> None:
+        if heading.mapped:
+            self.reasons[index] = "--map says to ignore it"
+        elif re.match(r"(?:[xyw]_|[xyw] ?\(|(?i:(?:mole?|mass|weight)[ _]frac|molality))[^\W\d]", heading.text):
+            # Leaving it out would file a mixture under one of its components.
+            raise ReadError(
+                f"column {heading.text!r} seems to be a composition. Say whose it is by number, as in"
+                f' --map "{heading.text}=x_1" (or y_1, mass_fraction_1, molality_1, ignore)'
+            )
+        else:
+            self.reasons[index] = "not understood; --map can say what it is" if heading.text else "it has no heading"
+
+    def _unit_columns(self) -> dict[int, int]:
+        """A column headed "unit" or "Tb unit" serves the quantity that it names, or the nearest to its left."""
+        numeric = self._find("value", *CONDITIONS, *self.options.properties)
+        units = {}
+        for index, heading in enumerate(self.header):
+            named = re.fullmatch(r"(.*?)units?", squeezed(heading.text))
+            if heading.key == "unit" or (named and heading.key is None and not heading.mapped):
+                name = named[1] if named else ""
+                owners = [other for other in numeric if not name or self.header[other].name == name]
+                owners = [other for other in owners if other not in units and (name or not self.header[other].unit)]
+                if not name and "value" in (self.header[other].key for other in owners) and index - 1 not in owners:
+                    owners = self._find("value")
+                if owners:
+                    units[_nearest(owners, index)] = index
+                    self.reasons.pop(index, None)
+        return units
+
+    def _value_columns(self) -> list[ValueColumn]:
+        is_long = "property" in self.descriptors
+        indices = self._find(*self.options.properties, *["value"] * is_long)
+        if not indices:
+            return [self._equilibrium_column()]
+        entries = [self.options.properties.get(self.header[index].key or "") for index in indices]
+        has_state = any(entry is None or not entry.is_constant for entry in entries)
+        columns = []
+        for index, entry in zip(indices, entries, strict=True):
+            heading = self.header[index]
+            temperature, pressure = (self._condition(key, index, indices) for key in CONDITIONS)
+            if entry and entry.is_constant:
+                # "bp" is a normal boiling point only if no pressure goes with it.
+                is_beside = pressure == index + 1 and temperature is None
+                if not is_loose_boiling_point(heading) or (has_state and not is_beside):
+                    pressure = None
+                if is_loose_boiling_point(heading) and not has_state and pressure is None:
+                    heading = replace(heading, pressure_pa=heading.pressure_pa or self.options.pressure_pa)
+                temperature = None
+            elif entry:
+                temperature = None if entry.unit == "K" or heading.temperature_k else temperature
+                pressure = None if entry.key.endswith("_pressure") or heading.pressure_pa else pressure
+            columns.append(ValueColumn(index, heading, temperature, pressure))
+        self._check_options(
+            [column for column, entry in zip(columns, entries, strict=True) if entry and entry.conditions]
+        )
+        return columns
+
+    def _check_options(self, columns: list[ValueColumn]) -> None:
+        """An option may fill a gap beside headings that differ from it, but with no gap it contradicts them."""
+        for key, option in (("temperature_k", "--temperature"), ("pressure_pa", "--pressure")):
+            given, stated = getattr(self.options, key), [getattr(column.heading, key) for column in columns]
+            for column, condition in zip(columns, stated, strict=True):
+                if given and all(stated) and not math.isclose(given, condition, rel_tol=1e-6):
+                    raise ReadError(f"column {column.heading.text!r} contradicts {option} {given:g}")
+
+    def _condition(self, key: str, index: int, values: list[int]) -> int | None:
+        """Of several, the nearest on the side where the table puts its conditions."""
+        found = self._find(key)
+        found = [other for other in found if other - 1 not in found]
+        if len(found) > 1 and values[0] < found[0]:
+            return next((other for other in found if other > index), found[-1])
+        return _nearest(found, index) if found else None
+
+    def _equilibrium_column(self) -> ValueColumn:
+        """In a table of T, p, x and y, the pressure is the reading, or the temperature along an isobar."""
+        temperature, pressure = (next(iter(self._find(key)), None) for key in CONDITIONS)
+        if self._find("x") and self._find("y"):
+            if pressure is not None:
+                return ValueColumn(
+                    pressure, replace(self.header[pressure], key="equilibrium_pressure"), temperature, None
+                )
+            if temperature is not None:
+                return ValueColumn(
+                    temperature, replace(self.header[temperature], key="equilibrium_temperature"), None, None
+                )
+        seen = ", ".join(repr(heading.text[:60]) for heading in self.header[:40] if heading.text) or "none"
+        computed = [f" {self.header[i].text!r} is {why}." for i, why in self.reasons.items() if "--origin" in why]
+        example = "HEADER=KEY:UNIT" if pressure is None else f"{self.header[pressure].text}=vapor_pressure"
+        raise NoTableError(
+            f"no column holds a known property. The headings are: {seen}.{''.join(computed[:3])}"
+            f' Name a column\'s property with --map "{example}"'
+        )
+
+    def _attach_uncertainties(self) -> None:
+        for index in self._find("uncertainty"):
+            heading = self.header[index]
+            if heading.name:
+                key = self.parser.key_of(heading.name)
+                owners = [i for i in self._find() if i != index and _is_named(self.header[i], heading, key)]
+                if not owners and heading.mapped:
+                    owners = [i for i in range(index) if self.header[i].key is not None]
+            elif self._find("value"):
+                owners = self._find("value")
+            else:
+                left = [i for i in range(index) if self.header[i].key not in (*DESCRIPTORS, "uncertainty")]
+                owners = left[-1:]
+            owner = _nearest(owners, index) if owners else None
+            for position, column in enumerate(self.values):
+                if column.index == owner and column.uncertainty is None:
+                    self.values[position] = replace(column, uncertainty=index)
+
+    def _explain(self) -> None:
+        for column in self.values:
+            heading = column.heading
+            self.meanings[column.index] = _meaning(heading)
+            if heading.key != "value" and column.index not in self.units:
+                self.scale(heading)
+            for index in (column.temperature, column.pressure):
+                if index is not None:
+                    self.meanings[index] = _meaning(self.header[index])
+            if column.uncertainty is not None:
+                spread = self.header[column.uncertainty]
+                kind = f"expanded (k = {spread.coverage:g})" if spread.coverage != 1 else "standard"
+                self.meanings[column.uncertainty] = f"{kind} uncertainty of {heading.text}"
+                if spread.unit not in (None, "%", "relative") and heading.key != "value":
+                    self._check_uncertainty_unit(spread, heading)
+        self.meanings |= {index: key.replace("_", " ") for key, index in self.descriptors.items()}
+        self.meanings |= {
+            index: f"unit of {self.header[of].text}" for of, index in self.units.items() if of in self.meanings
+        }
+        self.meanings |= self.subjects.meanings
+        for index in self._find(*CONDITIONS, *AMOUNTS, "molar_mass"):
+            if index in self.meanings and index not in self.units:
+                self.scale(self.header[index])
+        for index in self._find():
+            if index not in self.meanings:
+                is_loose = self.header[index].name in LOOSE
+                self.reasons[index] = "another column gives the name" if is_loose else "no value that is loaded uses it"
+
+    def _check_uncertainty_unit(self, spread: Heading, of: Heading) -> None:
+        try:
+            scale_of(spread.unit, self.parser.si_unit(of.key) or "1")
+        except UnitError as error:
+            raise ReadError(
+                f'column {spread.text!r}: {error}. Give it with --map "{spread.text}=uncertainty:UNIT"'
+            ) from error
+
+
+def is_loose_boiling_point(heading: Heading) -> bool:
+    return heading.key == "normal_boiling_temperature" and not heading.name.startswith(("n", "tnb"))
+
+
+def _nearest(candidates: list[int], index: int) -> int:
+    """The last one to the left, or else the first."""
+    return max((other for other in candidates if other < index), default=candidates[0])
+
+
+def _is_named(candidate: Heading, spread: Heading, key: str | None) -> bool:
+    is_same = candidate.key != "uncertainty" and (candidate.name == spread.name or (key and candidate.key == key))
+    stated = ((spread.temperature_k, candidate.temperature_k), (spread.phase, candidate.phase))
+    return bool(is_same) and all(wanted in (None, found) for wanted, found in stated)
+
+
+def _meaning(heading: Heading) -> str:
+    parts = [
+        heading.key,
+        heading.phase and f"({heading.phase})",
+        heading.unit and f"in {heading.unit}",
+        heading.temperature_k and f"at {heading.temperature_k:g} K",
+        heading.pressure_pa and f"at {heading.pressure_pa:g} Pa",
+        heading.amount and f"at {heading.amount[0]} {heading.amount[1]:g}",
+    ]
+    return " ".join(str(part) for part in parts if part)

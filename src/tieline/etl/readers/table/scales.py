@@ -1,0 +1,57 @@
+"""A column's unit, which in a table may be a logarithm or a percentage."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tieline.chem.units import Conversion, conversion
+from tieline.errors import UnitError
+
+Floats = NDArray[np.float64]
+
+PERCENTAGES = {
+    "mass_fraction": r"(?:wt|w|weight|mass|w/w)\.? ?-?%|% ?(?:wt|w/w|mass|by (?:mass|weight))",
+    "x": r"(?:mol|mole)\.? ?-?%|% ?mol",
+}
+
+
+class Scale(NamedTuple):
+    linear: Conversion
+    log_base: float | None = None
+
+    def apply(self, numbers: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return self.linear.apply(self.log_base**numbers if self.log_base else numbers)
+
+    def apply_to_uncertainty(self, spreads: Floats, numbers: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            slope = np.log(self.log_base) * self.log_base**numbers if self.log_base else 1.0
+            return self.linear.apply_to_difference(spreads * slope)
+
+
+def scale_of(unit: str | None, si_unit: str) -> Scale:
+    """Reads what `conversion` does, and "log10(mol/L)", "ln(kPa)" and "wt%". Raises UnitError."""
+    unit = unit or ""
+    if logarithm := re.fullmatch(r"(?i)(ln|lg|log(?:10)?) ?[ (](.+?)\)?", unit):
+        return Scale(_linear(logarithm[2], si_unit), np.e if logarithm[1].lower() == "ln" else 10.0)
+    return Scale(_linear(unit, si_unit))
+
+
+def _linear(unit: str, si_unit: str) -> Conversion:
+    if si_unit == "1" and percentage_of(unit):
+        return Conversion(0.01)
+    if si_unit == "mol/kg" and unit in ("m", "molal"):
+        return Conversion()
+    if si_unit == "g/mol" and unit.lower() in ("", "da", "amu", "u"):
+        return Conversion()
+    found = conversion(unit, si_unit)
+    if found.molar_mass_power and si_unit in ("mol/kg", "g/mol"):
+        raise UnitError(f"the unit {unit!r} does not convert to {si_unit}")
+    return found
+
+
+def percentage_of(unit: str) -> str | None:
+    """The kind of fraction that a unit such as "wt%" measures."""
+    return next((key for key, pattern in PERCENTAGES.items() if re.fullmatch(pattern, unit, re.IGNORECASE)), None)
