@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 from tieline.errors import ReadError, UnitError
 from tieline.etl.readers.base import Options
-from tieline.etl.readers.table.headings import Heading, HeadingParser
+from tieline.etl.readers.table.grammar import Heading
+from tieline.etl.readers.table.headings import HeadingParser
 from tieline.etl.readers.table.scales import Scale, scale_of
 from tieline.etl.readers.table.sections import Header
-from tieline.etl.readers.table.spellings import AMOUNTS, CONDITIONS, DESCRIPTORS, LOOSE, squeezed
+from tieline.etl.readers.table.spellings import AMOUNTS, CONDITIONS, DESCRIPTORS, LOOSE
 from tieline.etl.readers.table.subjects import Subjects
 
 COMPUTED = ("estimated", "simulated")
@@ -67,7 +68,9 @@ class Layout:
         try:
             return self.parser.scale(heading)
         except UnitError as error:
-            option = f'--map "{heading.text}={replace(heading, unit="UNIT").target}"'
+            option = (
+                f'--map "{heading.stem if heading.amount else heading.text}={replace(heading, unit="UNIT").target}"'
+            )
             raise ReadError(f"column {heading.text!r}: {error}. Give it with {option}") from error
 
     def _find(self, *keys: str) -> list[int]:
@@ -109,28 +112,26 @@ class Layout:
     def _unit_columns(self) -> dict[int, int]:
         """A column headed "unit" or "Tb unit" serves the quantity that it names, or the nearest to its left."""
         numeric = self._find("value", *CONDITIONS, *self.options.properties)
-        units = {}
-        for index, heading in enumerate(self.header):
-            named = re.fullmatch(r"(.*?)units?", squeezed(heading.text))
-            if heading.key == "unit" or (named and heading.key is None and not heading.mapped):
-                name = named[1] if named else ""
-                owners = [other for other in numeric if not name or self.header[other].name == name]
-                owners = [other for other in owners if other not in units and (name or not self.header[other].unit)]
-                if not name and "value" in (self.header[other].key for other in owners) and index - 1 not in owners:
-                    owners = self._find("value")
-                if owners:
-                    units[_nearest(owners, index)] = index
-                    self.reasons.pop(index, None)
+        units: dict[int, int] = {}
+        for index in self._find("unit"):
+            name = self.header[index].name
+            owners = [other for other in numeric if other not in units and name in ("", self.header[other].name)]
+            if not name:
+                bare = [other for other in owners if not self.header[other].unit]
+                owners = [index - 1] if index - 1 in bare else self._find("value") or bare
+            if owners:
+                units[_nearest(owners, index)] = index
         return units
 
     def _value_columns(self) -> list[ValueColumn]:
         is_long = "property" in self.descriptors
         indices = self._find(*self.options.properties, *["value"] * is_long)
-        if not indices:
-            return [self._equilibrium_column()]
+        columns = self._equilibrium_column()
+        if not indices and not columns:
+            raise self._no_table()
         entries = [self.options.properties.get(self.header[index].key or "") for index in indices]
         has_state = any(entry is None or not entry.is_constant for entry in entries)
-        columns = []
+        conditional = []
         for index, entry in zip(indices, entries, strict=True):
             heading = self.header[index]
             temperature, pressure = (self._condition(key, index, indices) for key in CONDITIONS)
@@ -146,9 +147,8 @@ class Layout:
                 temperature = None if entry.unit == "K" or heading.temperature_k else temperature
                 pressure = None if entry.key.endswith("_pressure") or heading.pressure_pa else pressure
             columns.append(ValueColumn(index, heading, temperature, pressure))
-        self._check_options(
-            [column for column, entry in zip(columns, entries, strict=True) if entry and entry.conditions]
-        )
+            conditional += columns[-1:] if entry and entry.conditions else []
+        self._check_options(conditional)
         return columns
 
     def _check_options(self, columns: list[ValueColumn]) -> None:
@@ -167,22 +167,21 @@ class Layout:
             return next((other for other in found if other > index), found[-1])
         return _nearest(found, index) if found else None
 
-    def _equilibrium_column(self) -> ValueColumn:
+    def _equilibrium_column(self) -> list[ValueColumn]:
         """In a table of T, p, x and y, the pressure is the reading, or the temperature along an isobar."""
         temperature, pressure = (next(iter(self._find(key)), None) for key in CONDITIONS)
-        if self._find("x") and self._find("y"):
-            if pressure is not None:
-                return ValueColumn(
-                    pressure, replace(self.header[pressure], key="equilibrium_pressure"), temperature, None
-                )
-            if temperature is not None:
-                return ValueColumn(
-                    temperature, replace(self.header[temperature], key="equilibrium_temperature"), None, None
-                )
+        if self._find("x") and self._find("y") and not self._find("equilibrium_pressure", "equilibrium_temperature"):
+            for index, key in ((pressure, "equilibrium_pressure"), (temperature, "equilibrium_temperature")):
+                if index is not None:
+                    return [ValueColumn(index, replace(self.header[index], key=key), temperature, pressure)]
+        return []
+
+    def _no_table(self) -> NoTableError:
+        pressure = next(iter(self._find("pressure")), None)
         seen = ", ".join(repr(heading.text[:60]) for heading in self.header[:40] if heading.text) or "none"
         computed = [f" {self.header[i].text!r} is {why}." for i, why in self.reasons.items() if "--origin" in why]
         example = "HEADER=KEY:UNIT" if pressure is None else f"{self.header[pressure].text}=vapor_pressure"
-        raise NoTableError(
+        return NoTableError(
             f"no column holds a known property. The headings are: {seen}.{''.join(computed[:3])}"
             f' Name a column\'s property with --map "{example}"'
         )
@@ -213,7 +212,7 @@ class Layout:
                 self.scale(heading)
             for index in (column.temperature, column.pressure):
                 if index is not None:
-                    self.meanings[index] = _meaning(self.header[index])
+                    self.meanings.setdefault(index, _meaning(self.header[index]))
             if column.uncertainty is not None:
                 spread = self.header[column.uncertainty]
                 kind = f"expanded (k = {spread.coverage:g})" if spread.coverage != 1 else "standard"

@@ -10,7 +10,7 @@ from tieline.errors import UnitError
 from tieline.etl.batch import PROBLEMS, arrow_table
 from tieline.etl.readers.table.cells import Cell
 from tieline.etl.readers.table.chunks import Chunk, Indices, Mask, groups
-from tieline.etl.readers.table.headings import Heading
+from tieline.etl.readers.table.grammar import Heading
 from tieline.etl.readers.table.layout import Layout
 from tieline.etl.readers.table.numbers import Marks, Numbers, read_numbers
 from tieline.etl.readers.table.scales import Floats

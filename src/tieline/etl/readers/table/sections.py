@@ -9,13 +9,16 @@ import numpy as np
 from tieline.chem.units import is_unit
 from tieline.etl.readers.table.cells import MISSING, Notation, parse_cell, plain_text
 from tieline.etl.readers.table.chunks import Chunk, Grid, Indices, matches
-from tieline.etl.readers.table.headings import Heading, HeadingParser, is_condition
+from tieline.etl.readers.table.grammar import Heading, is_condition
+from tieline.etl.readers.table.headings import HeadingParser
 from tieline.etl.readers.table.scales import percentage_of
 
 MAX_TITLE_ROWS = 500
 MAX_COLUMNS = 2000
 
 _NUMBER = r"^[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?$"
+_SUMMARY = r'(?i)^"?(grand )?(total|sum|mean|average):?"?( *[,;\t|]| +[-\d]|$)'
+_SUMMARY_ROWS = 5
 _LOOK_AHEAD = 50
 _UNIT_ROW_FILLERS = MISSING | {"unit", "units", "1"}
 
@@ -30,6 +33,8 @@ class Section:
     rows: Chunk
     notes: list[tuple[int, str]]
     """The titles, comments and footers around them, by row number."""
+    title: str = ""
+    """What stands above the first header of a grid."""
 
 
 def sections(grid: Grid, parser: HeadingParser) -> Iterator[Section]:
@@ -45,8 +50,9 @@ def sections(grid: Grid, parser: HeadingParser) -> Iterator[Section]:
     if (second := next(chunks, None)) is not None:
         chunk += second
     start = _first_header(chunk, parser)
-    notes = [_note(chunk, row) for row in range(start) if any(chunk.row(row))]
+    notes = [_note(chunk, row) for row in range(start) if not _is_blank(chunk.row(row))]
     titles = {text for _, text in notes}
+    title = " ".join(text for _, text in notes)
     header, end = _header_at(chunk, start, parser)
     chunk = chunk[end:]
     while chunk is not None:
@@ -62,10 +68,12 @@ def sections(grid: Grid, parser: HeadingParser) -> Iterator[Section]:
                 wordy[wordy < tail],
             )
         is_note = matches(chunk.texts, r"^#(\s|#|$)").copy()
+        if later is None:
+            is_note[-_SUMMARY_ROWS:] |= matches(chunk.texts[-_SUMMARY_ROWS:], _SUMMARY)
         keep, begin, after_gap = ~is_note, 0, False
         for row in wordy.tolist():
             cells = chunk.row(row)
-            if not any(cells):
+            if _is_blank(cells):
                 keep[row], is_note[row], after_gap = False, False, after_gap or row >= tail
             elif row < begin or not (keep[row] or is_note[row]):
                 continue
@@ -73,15 +81,20 @@ def sections(grid: Grid, parser: HeadingParser) -> Iterator[Section]:
                 found, end = _header_at(chunk, row, parser)
                 keep[row:end] = is_note[row:end] = after_gap = False
                 if found != header:
-                    yield Section(header, chunk[begin:row].where(keep[begin:row]), notes)
-                    header, begin, notes = found, end, []
+                    yield Section(header, chunk[begin:row].where(keep[begin:row]), notes, title)
+                    header, begin, notes, title = found, end, [], ""
             elif _note(chunk, row)[1] in titles:
                 keep[row] = False
             elif cells[0].startswith("#") or (row >= tail and _is_footer(cells, after_gap)):
                 keep[row], is_note[row] = False, True
         notes += [_note(chunk, row) for row in np.flatnonzero(is_note).tolist()]
-        yield Section(header, chunk[begin:].where(keep[begin:]), notes)
+        yield Section(header, chunk[begin:].where(keep[begin:]), notes, title)
         chunk, notes = later, []
+
+
+def _is_blank(cells: list[str]) -> bool:
+    """An empty row, or a rule drawn in punctuation."""
+    return not any(cell.strip("-=_:+|` ") for cell in cells)
 
 
 def _note(chunk: Chunk, row: int) -> tuple[int, str]:
@@ -129,8 +142,8 @@ def _header_at(chunk: Chunk, row: int, parser: HeadingParser) -> tuple[Header, i
     names, below, end = chunk.row(row)[:MAX_COLUMNS], [""] * MAX_COLUMNS, row + 1
     for following in range(end, min(end + 4, len(chunk))):
         cells = [plain_text(cell) for cell in chunk.row(following)[:MAX_COLUMNS]]
-        if not any(cell.strip("-=_:+| ") for cell in cells):
-            end = following + 1  # an empty row or a rule
+        if _is_blank(cells):
+            end = following + 1
             continue
         if not _continues_header(names, cells, parser):
             break

@@ -30,7 +30,7 @@ AMOUNTS = {
 }
 DESCRIPTORS = {
     "property": "property name, property key, quantity",
-    "unit": "units",
+    "unit": "",
     "phase": "state, physical state",
     "qualifier": "",
     "value_max": "",

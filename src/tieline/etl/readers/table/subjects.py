@@ -10,7 +10,7 @@ from tieline.errors import ReadError
 from tieline.etl.batch import Subject
 from tieline.etl.readers.base import Options
 from tieline.etl.readers.table.cells import MISSING, Notation, plain_text, with_decimal_point
-from tieline.etl.readers.table.headings import Heading
+from tieline.etl.readers.table.grammar import Heading
 from tieline.etl.readers.table.scales import scale_of
 from tieline.etl.readers.table.spellings import AMOUNTS, IDENTITIES, LOOSE
 

@@ -15,7 +15,7 @@ from tieline.errors import ReadError, UnitError
 from tieline.etl.batch import VALUES, Column, arrow_table
 from tieline.etl.readers.table.cells import MISSING, Cell
 from tieline.etl.readers.table.chunks import Indices, groups, present
-from tieline.etl.readers.table.headings import Heading
+from tieline.etl.readers.table.grammar import Heading
 from tieline.etl.readers.table.layout import COMPUTED, Layout, ValueColumn
 from tieline.etl.readers.table.numbers import Numbers
 from tieline.etl.readers.table.rows import Rows
