@@ -52,7 +52,7 @@ class Cell(NamedTuple):
 
 def plain_text(text: str) -> str:
     """Text without HTML, with "^" before a superscript, ASCII minus signs and single spaces."""
-    text = re.sub(r"(?i)<sup>|(?<![⁻⁺⁰¹²³⁴-⁹^])(?=[⁻⁺⁰¹²³⁴-⁹])", "^", text)
+    text = re.sub(r"(?i)<sup>(?!\s*</sup>)|(?<![⁻⁺⁰¹²³⁴-⁹^])(?=[⁻⁺⁰¹²³⁴-⁹])", "^", text)
     text = re.sub(r"(?i)</?(?:i|b|em|strong|su[bp]|span|a|font|small|p|div)(?: [^<>]*)?>", "", text)
     text = html.unescape(re.sub(r"(?i)<br ?/?>", " ", text)).replace("º", "°").replace("˚", "°")
     text = re.sub("[−–‐‑]", "-", unicodedata.normalize("NFKC", text))

@@ -7,17 +7,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tieline.chem.vocabulary import Phase
-from tieline.etl.batch import COMPOSITIONS, PROBLEMS, ROWS, VALUES, Batch, Column, arrow_table
-from tieline.etl.readers.table.chunks import Chunk, Grid, Indices, Mask, distinct, filled, matches, present
+from tieline.etl.batch import COMPOSITIONS, DOUBTS, PROBLEMS, ROWS, VALUES, Batch, Column, arrow_table
+from tieline.etl.readers.table.chunks import Chunk, Grid, Indices, Mask, distinct, filled, matches
+from tieline.etl.readers.table.compositions import Share, composition, concentrations, read_shares
 from tieline.etl.readers.table.layout import Layout, ValueColumn
 from tieline.etl.readers.table.numbers import Marks
 from tieline.etl.readers.table.rows import Rows
-from tieline.etl.readers.table.spellings import PHASES, squeezed
 from tieline.etl.readers.table.values import read_values
-
-_BASES = {"x": "mole_fraction", "y": "mole_fraction", "z": "mole_fraction"}
-_AMOUNT_PHASES: dict[str | None, Phase] = {"y": "gas", "z": "overall"}
 
 
 class Converter:
@@ -36,7 +32,7 @@ class Converter:
         misshapen = self._misshapen(chunk)
         table = Rows(chunk, self.layout, self._marks, ~misshapen)
         for width in np.unique(chunk.widths[misshapen]).tolist():
-            reason = f"it has {width} cells, which do not line up with the {len(self.layout.header)} headings"
+            reason = f"its cells ({width}) do not line up with the headings ({len(self.layout.header)})"
             table.reject(misshapen & (chunk.widths == width), reason)
         indices = self.layout.subjects.indices
         codes, identities = distinct([table.cells(index) for index in indices], len(chunk))
@@ -44,43 +40,41 @@ class Converter:
         subjects = [self.layout.subjects.subject(identity, notations) for identity in identities]
         sizes = np.array([len(subject.components) if subject else 0 for subject in subjects])[codes]
         self._reject_unusable(table, sizes)
-        compositions = self._compositions(table, sizes)
+        shares = read_shares(table, sizes)
 
-        parts = []
-        for amount, value_columns in self._by_amount.items():
-            columns: dict[Column, int] = {}
-            values = [part for column in value_columns for part in read_values(table, column, columns)]
-            parts.append((amount, list(columns), _joined(VALUES, values)))
-        accounted = np.zeros(len(chunk), dtype=bool)
-        for found in (*table.problems, *(values for _, _, values in parts)):
-            accounted[found["row"].to_numpy()] = True
-        table.reject(~accounted, "it holds no value")
+        batches = [self._batch(table, value_columns, shares) for value_columns in self._by_amount.values()]
+        has_values = _referred_to(len(chunk), *(batch.values for batch in batches))
+        table.reject(~has_values & ~_referred_to(len(chunk), *table.problems), "it holds no value")
+        batches[0].problems = _joined(PROBLEMS, table.problems)
+        for batch in batches:
+            # A subject is handed on only for rows with values, so that a rejected row registers no molecule.
+            used = _referred_to(len(chunk), batch.values)
+            kept = np.flatnonzero(np.bincount(codes[used]))
+            batch.subjects = list(filter(None, (subjects[code] for code in kept.tolist())))
+            subject = pa.array(np.searchsorted(kept, np.arange(len(subjects)))[codes], mask=~used)
+            batch.rows = arrow_table(ROWS, number=chunk.numbers, subject=subject, raw_text=chunk.texts)
+            if (keep := used | _referred_to(len(chunk), batch.problems)).any():
+                yield batch if keep.all() else _only(batch, keep)
 
-        for position, (amount, meanings, found) in enumerate(parts):
-            used = np.zeros(len(chunk), dtype=bool)
-            used[found["row"].to_numpy()] = True
-            problems = _joined(PROBLEMS, [] if position else table.problems)
-            shares = [part.filter(used[part["row"].to_numpy()]) for part in compositions]
-            if amount:
-                rows = np.flatnonzero(used)
-                shares.append(_composition(rows, "liquid", 0, amount[0], np.full(len(rows), amount[1])))
-            # Only the subjects of rows with values are handed on, so that a rejected row registers no molecule.
-            kept, renumbered = np.unique(codes[used], return_inverse=True)
-            subject = np.zeros(len(chunk), dtype=np.int32)
-            subject[used] = renumbered
-            batch = Batch(
-                list(filter(None, (subjects[code] for code in kept.tolist()))),
-                meanings,
-                arrow_table(ROWS, number=chunk.numbers, subject=pa.array(subject, mask=~used), raw_text=chunk.texts),
-                found,
-                _joined(COMPOSITIONS, shares),
-                problems,
-                place=self._place,
-                progress=chunk.progress,
-            )
-            used[problems["row"].to_numpy()] = True
-            if used.any():
-                yield batch if used.all() else _only(batch, used)
+    def _batch(self, table: Rows, value_columns: list[ValueColumn], shares: list[Share]) -> Batch:
+        """The values of some columns with their compositions, but as yet no rows."""
+        columns: dict[Column, int] = {}
+        values = _joined(VALUES, [part for column in value_columns for part in read_values(table, column, columns)])
+        used = _referred_to(len(table.chunk), values)
+        if amount := (heading := value_columns[0].heading).amount:
+            shares = [*shares, Share(amount[0], heading.text, 0, None, np.full(len(used), amount[1]))]
+        molarities = [concentrations(share, values, columns) for share in shares if share.key == "molarity"]
+        fractions = [composition(table, share, np.flatnonzero(used)) for share in shares if share.key != "molarity"]
+        return Batch(
+            [],
+            list(columns),
+            ROWS.empty_table(),
+            _joined(VALUES, [values, *molarities]),
+            _joined(COMPOSITIONS, fractions),
+            doubts=_per_equivalent(table, used),
+            place=self._place,
+            progress=table.chunk.progress,
+        )
 
     def _misshapen(self, chunk: Chunk) -> Mask:
         """Rows that would shift. Most rows may end with a spare delimiter, but then each must."""
@@ -104,53 +98,27 @@ class Converter:
         if "status" in descriptors:
             table.reject(matches(table.cells(descriptors["status"]), "(?i)^rejected$"), "its status is rejected")
 
-    def _compositions(self, table: Rows, sizes: Indices) -> list[pa.Table]:
-        """Rejects the rows whose composition is unreadable or incomplete."""
-        parts = []
-        known: dict[tuple[Phase | None, str | None], Indices] = {}
-        for index, heading in self.layout.subjects.amounts.items():
-            amounts, reasons = table.condition(index)
-            table.reject(present(reasons), reasons)
-            component, stated = heading.component or 0, ~np.isnan(amounts)
-            # A pure row of a mixture table leaves its last components out.
-            alone = (component == 0) & (sizes == 1) & (amounts != 1)
-            table.reject(
-                stated & (alone | (component >= sizes) & (amounts != 0)), "a component with a share is unnamed"
-            )
-            phase = heading.phase or _AMOUNT_PHASES.get(heading.key)
-            seen = known.setdefault((phase, heading.key), np.zeros(len(sizes), dtype=int))
-            seen += stated & (component < sizes)
-            if heading.key != "molarity":
-                rows = np.flatnonzero(stated & (sizes > 1) & (component < sizes))
-                parts.append((rows, phase, component, heading.key or "", amounts[rows]))
-        if known:
-            table.reject(np.max(list(known.values()), axis=0) < sizes - 1, "its composition is missing")
-        # A table that gives one composition in two ways is read by the first.
-        first = dict(reversed(known.keys()))
-        return [
-            _composition(rows, phase or self._row_phases(table, rows), component, key, amounts)
-            for rows, phase, component, key, amounts in parts
-            if first[phase] in (key, "molarity")
-        ]
 
-    def _row_phases(self, table: Rows, rows: Indices) -> pa.Array | str:
-        """A lone composition is that of the row's phase, or else of the liquid."""
-        index = self.layout.descriptors.get("phase")
-        if index is None or any(heading.key == "y" for heading in self.layout.subjects.amounts.values()):
-            return "liquid"
-        codes, cells = distinct([table.cells(index).take(rows)], len(rows))
-        return pa.array([PHASES.get(squeezed(cell), "liquid") for (cell,) in cells], pa.string()).take(codes)
+def _per_equivalent(table: Rows, used: Mask) -> pa.Table:
+    """Handbooks write "1/2 BaCl2" where a salt's values are per unit of charge."""
+    is_part = np.zeros(len(used), dtype=bool)
+    for index in table.layout.subjects.indices:
+        if table.layout.header[index].key == "formula":
+            is_part |= matches(table.cells(index), r"^(\d/\d|[½⅓¼])")
+    rows = np.flatnonzero(is_part & used)
+    doubt = {
+        "rule": "per_equivalent",
+        "severity": "suspect",
+        "message": "the formula is a fraction of the molecule, so the value is per equivalent, not per mole",
+    }
+    return arrow_table(DOUBTS, row=rows, **{name: pa.repeat(text, len(rows)) for name, text in doubt.items()})
 
 
-def _composition(rows: Any, phase: pa.Array | str, component: int, key: str, amounts: Any) -> pa.Table:
-    return arrow_table(
-        COMPOSITIONS,
-        row=rows,
-        phase=pa.repeat(phase, len(rows)) if isinstance(phase, str) else phase,
-        component=np.full(len(rows), component),
-        basis=pa.repeat(_BASES.get(key, key), len(rows)),
-        amount=amounts,
-    )
+def _referred_to(height: int, *tables: pa.Table) -> Mask:
+    rows = np.zeros(height, dtype=bool)
+    for table in tables:
+        rows[table["row"].to_numpy()] = True
+    return rows
 
 
 def _joined(schema: pa.Schema, tables: list[pa.Table]) -> pa.Table:
@@ -162,6 +130,6 @@ def _only(batch: Batch, keep: Mask) -> Batch:
     positions = pa.array(np.cumsum(keep) - 1, pa.int32())
     tables: Mapping[str, Any] = {
         name: (table := getattr(batch, name)).set_column(0, "row", positions.take(table["row"]))
-        for name in ("values", "compositions", "problems")
+        for name in ("values", "compositions", "problems", "doubts")
     }
     return replace(batch, rows=batch.rows.filter(keep), **tables)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 from statistics import mode
 from typing import TextIO
 
@@ -23,11 +23,13 @@ MAX_LINE_CHARACTERS = 1024**2
 _WIDE_GAP = re.compile(r"\s{2,}|\t")
 # A word with the unit that follows it, a bracket, or a quoted name.
 _WORD = re.compile(r'"[^"]*"|[(\[][^)\]]*[)\]]+|\S+?(?:\s?[(\[][^)\]]*[)\]]+|\s/\s?\S+?)*(?=\s|$)')
+_SPACED_CELL = re.compile(r"\S+(?: \S+)*")
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?")
 
 
 def is_text(file: InputFile) -> bool:
-    return bool(file.head.strip())
+    """Any text but JSON, XML and HTML."""
+    return bool(file.head.strip()) and not re.match(r"(?i)\s*(\{|\[\s*\{|<\?xml|<!doctype|<html)", file.head)
 
 
 def text(file: InputFile) -> Iterator[Grid]:
@@ -152,8 +154,9 @@ def _irregular_records(block: str, later: Iterator[str], delimiter: str, first: 
 
 def _spaced(file: InputFile, sample: list[str]) -> Iterator[Record]:
     """Cells between wide gaps, where names may hold single spaces, or else between any spaces."""
-    data = [line.strip() for line in sample if any(map(_NUMBER.fullmatch, line.split()))] or [""]
-    width = mode(len(_WIDE_GAP.split(line)) for line in reversed(data))
+    data = [line for line in sample if any(map(_NUMBER.fullmatch, line.split()))] or [""]
+    width = mode(len(_WIDE_GAP.split(line.strip())) for line in reversed(data))
+    spans = _column_spans([line for line in data if len(_WIDE_GAP.split(line.strip())) == width], width)
     for number, line in numbered_lines(file):
         body = line.lstrip("#").strip()
         cells = _WIDE_GAP.split(body)
@@ -163,4 +166,25 @@ def _spaced(file: InputFile, sample: list[str]) -> Iterator[Record]:
             # Splitting a name at its space could make up for a missing cell, so mixed rows keep their wide gaps.
             if width == 1 or numeric == {True} or (numeric == {False} and len(cells) < width <= len(words)):
                 cells = words
+        if len(cells) < width and any(map(_NUMBER.fullmatch, cells)):
+            cells = _by_position(line, spans) or cells
         yield number, line.removesuffix("\n"), cells
+
+
+def _column_spans(full_rows: list[str], width: int) -> list[slice]:
+    """Where the columns of aligned text lie. Empty if the text is not aligned."""
+    rows = [[cell.span() for cell in _SPACED_CELL.finditer(line)] for line in full_rows]
+    columns = zip(*(row for row in rows if len(row) == width), strict=True)
+    spans = [slice(min(start for start, _ in column), max(stop for _, stop in column)) for column in columns]
+    return spans if len(rows) > 1 and all(left.stop < right.start for left, right in pairwise(spans)) else []
+
+
+def _by_position(line: str, spans: list[slice]) -> list[str] | None:
+    """The cells of a row with blanks, if each lies under exactly one column."""
+    cells = [""] * len(spans)
+    for cell in _SPACED_CELL.finditer(line):
+        under = [index for index, span in enumerate(spans) if cell.start() < span.stop and span.start < cell.end()]
+        if len(under) != 1 or cells[under[0]]:
+            return None
+        cells[under[0]] = cell[0]
+    return cells

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from tieline.chem.units import conversion
+from tieline.chem.units import Conversion, conversion
 from tieline.chem.vocabulary import Origin, Phase
 from tieline.errors import UnitError
 from tieline.etl.readers.table.cells import parse_number, plain_text
-from tieline.etl.readers.table.scales import PERCENTAGES
 from tieline.etl.readers.table.spellings import PHASES, squeezed
 
 
@@ -27,11 +26,16 @@ _CONDITION = re.compile(
     r"""(?:(?:(?<![^\W_])at|@|\b[TtPp]\ ?=)[\ _]?|(?<=[\ (\[,;_])(?<!/\ )|^)
     (?P<number>-?\d+(?:[.,]\d+)?)[\ _]?
     (?:(?P<temperature>(?:°\ ?|deg\.?\ ?|o)?[CF]|K)|(?P<pressure>atm|m?bar|[hkM]?Pa|mm\ ?Hg|torr|psia?)
-      |(?P<molality>(?-i:m)|mol/kg|molal)|(?P<mass_fraction>(?:wt\.?\ ?|mass\ )?%)|(?P<x>mol\ ?%))
+      |(?P<molality>(?-i:m)|mol/kg|molal)|(?P<molarity>(?-i:M)|mol/L)
+      |(?P<mass_fraction>(?:wt\.?\ ?|mass\ )?%)|(?P<x>mol\ ?%))
     (?=\ ?(?:$|[)\](\[,;/_]|and\b|in\b|at\b|-?\d))""",
     re.VERBOSE | re.IGNORECASE,
 )
 _AT_BOILING = re.compile(r"(?i)(?:[ _]at[ _]|@ ?|(?<=.)\()(?:the )?(?:t_?b|n?bp|(?:normal )?boiling point)\b\)?")
+_INFINITE_DILUTION = whole_words(r"(?:at[ _])?inf(?:inite|\.)?[ _]?dil(?:ution)?")
+_AMOUNT_UNITS = {
+    "molality": Conversion(), "molarity": Conversion(1000), "mass_fraction": Conversion(0.01), "x": Conversion(0.01)
+}  # fmt: skip
 _PHASE_TAG = re.compile(r"\((\w[\w ]*)\.?\)")
 
 
@@ -47,7 +51,7 @@ class Heading:
     temperature_k: float | None = None
     pressure_pa: float | None = None
     amount: tuple[str, float] | None = None
-    """The first component's share in every value of the column: a key of AMOUNTS and a number."""
+    """The first component's share in every value of the column: a key of AMOUNTS and an SI number."""
     origin: Origin | None = None
     name: str = ""
     """The quantity as the heading spells it, squeezed. For an uncertainty, the quantity that it belongs to."""
@@ -81,10 +85,12 @@ def take_conditions(heading: Heading, text: str) -> tuple[Heading, str]:
             elif kind == "pressure":
                 heading = replace(heading, pressure_pa=float(conversion(found[kind], "Pa").apply(number)))
             else:
-                heading = replace(heading, amount=(kind, number / 100 if kind in PERCENTAGES else number))
+                heading = replace(heading, amount=(kind, float(_AMOUNT_UNITS[kind].apply(number))))
         except (ValueError, UnitError):
             continue
         text = re.sub(rf"{re.escape(found[0])}(?: and\b)?", " ", text, count=1)
+    if _INFINITE_DILUTION.search(text):
+        heading, text = replace(heading, amount=("x", 0.0)), _INFINITE_DILUTION.sub(" ", text)
     for origin, words in _ORIGINS.items():
         if words.search(text):
             heading, text = replace(heading, origin=heading.origin or origin), words.sub(" ", text)

@@ -41,20 +41,17 @@ class Layout:
         self.meanings: dict[int, str] = {}
         self.has_raised: set[int] = set()
         """The columns whose cells have been seen to state a condition in a superscript."""
+        self.value_keys = options.properties.keys() - AMOUNTS.keys()
+        """In a table, a fraction or a molality is always the composition."""
         self._leave_out_unwanted()
         self.units = self._unit_columns()
         """The column that holds the unit of another."""
         self.descriptors = {key: found[0] for key in DESCRIPTORS if key != "unit" and (found := self._find(key))}
         self.values = self._value_columns()
         self._attach_uncertainties()
-        self.subjects = Subjects(
-            {index: header[index] for index in self._find()}, self.values_have_amounts, options, title
-        )
+        in_use = {index: header[index] for index in self._find()}
+        self.subjects = Subjects(in_use, options, title)
         self._explain()
-
-    @property
-    def values_have_amounts(self) -> bool:
-        return any(column.heading.amount for column in self.values)
 
     @property
     def understood(self) -> list[tuple[str, str]]:
@@ -80,6 +77,7 @@ class Layout:
 
     def _leave_out_unwanted(self) -> None:
         is_prediction = any(heading.key == "in_domain" for heading in self.header)
+        lacks_amounts = any(heading.key and heading.amount for heading in self.header) and not self._find(*AMOUNTS)
         takes_computed = self.options.origin in COMPUTED
         has_computed = any(heading.key and heading.origin in COMPUTED for heading in self.header)
         for index, heading in enumerate(self.header):
@@ -90,6 +88,8 @@ class Layout:
                 )
             if heading.key in (None, "in_domain"):
                 self._leave_out_unknown(index, heading)
+            elif lacks_amounts and heading.key in self.value_keys and not heading.amount:
+                self.reasons[index] = "the other columns are of mixtures, and this one states no composition"
             elif heading.mapped:
                 continue
             elif origin in COMPUTED and not takes_computed:
@@ -111,7 +111,7 @@ class Layout:
 
     def _unit_columns(self) -> dict[int, int]:
         """A column headed "unit" or "Tb unit" serves the quantity that it names, or the nearest to its left."""
-        numeric = self._find("value", *CONDITIONS, *self.options.properties)
+        numeric = self._find("value", *CONDITIONS, *self.value_keys)
         units: dict[int, int] = {}
         for index in self._find("unit"):
             name = self.header[index].name
@@ -125,7 +125,7 @@ class Layout:
 
     def _value_columns(self) -> list[ValueColumn]:
         is_long = "property" in self.descriptors
-        indices = self._find(*self.options.properties, *["value"] * is_long)
+        indices = self._find(*self.value_keys, *["value"] * is_long)
         columns = self._equilibrium_column()
         if not indices and not columns:
             raise self._no_table()

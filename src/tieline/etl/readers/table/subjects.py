@@ -25,10 +25,10 @@ Fields = dict[str, int]
 class Subjects:
     """The identity and composition columns of a table. Raises ReadError if they leave a molecule unnamed."""
 
-    def __init__(self, columns: Mapping[int, Heading], amounts_in_headings: bool, options: Options, title: str) -> None:
+    def __init__(self, columns: Mapping[int, Heading], options: Options, title: str) -> None:
         self._columns = columns
         self.amounts = {index: heading for index, heading in columns.items() if heading.key in AMOUNTS}
-        self.is_mixture = bool(self.amounts) or amounts_in_headings
+        self.is_mixture = bool(self.amounts) or any(heading.amount for heading in columns.values())
         self._solvent = {_SOLVENT_FIELDS[h.key]: index for index, h in columns.items() if h.key in _SOLVENT_FIELDS}
         self._fields = self._identity_columns()
         if self.is_mixture and self._solvent:
@@ -37,10 +37,8 @@ class Subjects:
         self._fields += [{}] * (len(self._given) - len(self._fields))
         self.count = len(self._given)
         self.has_solvent = bool(self._solvent)
-        self._molarity = next((index for index, heading in self.amounts.items() if heading.key == "molarity"), None)
         self.indices = sorted(index for fields in (*self._fields, self._solvent) for index in fields.values())
         """The columns that `subject` reads."""
-        self.indices += [] if self._molarity is None else [self._molarity]
         self._check()
 
     @property
@@ -66,10 +64,7 @@ class Subjects:
         solvent = self._claim(Claim(), self._solvent, cells, notations)
         if not all(map(any, claims)):
             return None
-        series = None
-        if self._molarity is not None:
-            series = f"{self._columns[self._molarity].text} = {cells[self._molarity]}"
-        return Subject(tuple(claims), ((solvent, 1.0),) if any(solvent) else (), series=series)
+        return Subject(tuple(claims), ((solvent, 1.0),) if any(solvent) else ())
 
     def _claim(
         self, given: Claim, fields: Fields, cells: Mapping[int, str], notations: Mapping[int, Notation]

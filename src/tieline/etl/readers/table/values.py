@@ -228,7 +228,7 @@ def _row_heading(layout: Layout, heading: Heading, said: Mapping[str, str]) -> H
     """The heading that the values would have in a wide table."""
     if heading.key == "value":
         named = layout.parser.parse(said.get("property", ""))
-        if named.key not in layout.options.properties:
+        if named.key not in layout.value_keys:
             raise _UnusableError(
                 f"{named.text!r} is not a known property; map it with --map, or add it with `tieline properties add`"
             )

@@ -10,12 +10,14 @@ from typing import Any
 
 from tieline.errors import ReadError
 from tieline.etl.readers.base import InputFile
+from tieline.etl.readers.table.cells import THREE_DECIMALS
 from tieline.etl.readers.table.chunks import Chunk, Grid, chunked
 
 MAX_UNPACKED_BYTES = 512 * 1024**2
 MAX_SHEET_CELLS = 30_000_000
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s(?:[^<>]*?\s)?r=["']([A-Za-z]+)(\d{1,18})["'][^<>]*(?<!/)>""")
+_COMMA_IN_NUMBER = re.compile(r"\d,\d(?![\d,'′]*-[A-Za-z(\[])")
 _RAISED_RUN = re.compile(rb'(<vertAlign val="superscript" ?/>(?:<[^<>]*>){0,12}?</rPr><t(?: [^<>]*)?>)')
 
 
@@ -30,8 +32,8 @@ def sheets(file: InputFile) -> Iterator[Grid]:
         book = CalamineWorkbook.from_filelike(_checked_copy(file))
         for entry in book.sheets_metadata:
             if entry.typ == SheetTypeEnum.WorkSheet:
-                chunks = partial(_chunks, book.get_sheet_by_name(entry.name))
-                yield Grid(f"sheet {entry.name!r}, row", chunks, sheet=entry.name, typed=True)
+                chunks = partial(_chunks, book.get_sheet_by_name(entry.name, load_merged_cells=False))
+                yield Grid(f"sheet {entry.name!r}, row", chunks, sheet=entry.name)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
         raise ReadError(f"the workbook is damaged or cut short ({error})") from error
 
@@ -67,11 +69,15 @@ def _check_extent(xml: bytes) -> None:
 
 def _chunks(sheet: Any) -> Iterator[Chunk]:
     if sheet.start is not None:
-        rows = ([_text(cell) for cell in row] for row in sheet.iter_rows(preserve_errors=True))
+        texts = (cell for row in sheet.iter_rows() for cell in row if isinstance(cell, str))
+        has_commas = any(map(_COMMA_IN_NUMBER.search, texts))
+        rows = ([_text(cell, has_commas) for cell in row] for row in sheet.iter_rows(preserve_errors=True))
         yield from chunked((number, "\t".join(cells), cells) for number, cells in enumerate(rows, 1))
 
 
-def _text(cell: Any) -> str:
-    if isinstance(cell, float):
-        return f"{cell:.15g}"  # all the digits that a spreadsheet keeps
-    return str(getattr(cell, "value", cell))  # an error such as #DIV/0! has a value
+def _text(cell: Any, has_commas: bool) -> str:
+    if not isinstance(cell, float):
+        return str(getattr(cell, "value", cell))  # an error such as #DIV/0! has a value
+    text = f"{cell:.15g}"  # all the digits that a spreadsheet keeps
+    # Beside numbers typed as text with commas, a true 1.234 must not look like 1234.
+    return f"{text}0" if has_commas and re.match(THREE_DECIMALS.format("."), text) else text
