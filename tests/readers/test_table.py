@@ -275,6 +275,14 @@ def test_a_long_table(read):
         assert words in " ".join(found.problems)
 
 
+def test_a_property_in_a_row_or_a_footer_is_no_header(read):
+    found = read("name,property,value\na,Tb (K),>300\nb,Tb (K),\nc,Tm (°C),0\n")
+    assert [value.value for value in found.values] == [300, 273.15]
+    found = read("name,Tb (K)\na,300\n\nTb (K): from our notes\n")
+    assert (found.numbers(TB), found.problems) == ([300], [])
+    assert "from our notes" in found.ignored["line 4"]
+
+
 def test_a_unit_column_serves_its_neighbour(read):
     found = read("name,T,T unit,density,unit\na,25,°C,1,g/mL\nb,300,K,900,kg/m3\n")
     assert [(v.temperature_k, v.value) for v in found.values] == [(298.15, 1000), (300, 900)]

@@ -16,6 +16,7 @@ Record = tuple[int, str, list[str]]
 """A row's number, its own text, and its cells."""
 
 CHUNK_ROWS = 100_000
+MAX_COLUMNS = 2000
 
 
 @dataclass

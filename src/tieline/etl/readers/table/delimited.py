@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from tieline.errors import ReadError
 from tieline.etl.readers.base import HEAD_BYTES, InputFile, detect_encoding
-from tieline.etl.readers.table.chunks import Chunk, Grid, Record, chunked
+from tieline.etl.readers.table.chunks import MAX_COLUMNS, Chunk, Grid, Record, chunked
 
 BLOCK_CHARACTERS = 6 * 1024**2
 MAX_LINE_CHARACTERS = 1024**2
@@ -116,6 +116,8 @@ def _regular_columns(block: str, lines: pa.Array, delimiter: str) -> list[pa.Arr
     """The columns of a block in which each line is one row and all are equally wide."""
     from pyarrow import csv as arrow_csv
 
+    if lines[0].as_py().count(delimiter) >= MAX_COLUMNS:
+        return None
     if '"' in block and (block.count('"') % 2 or f'{delimiter} "' in block):
         return None
     try:

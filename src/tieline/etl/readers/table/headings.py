@@ -89,7 +89,7 @@ class HeadingParser:
                 if found.key in AMOUNTS and found.key not in ("y", "z"):
                     found = replace(found, key=percentage_of(unit) or found.key)
                 for spelling in unit_spellings(unit, is_set_off):
-                    if self._fits(candidate := replace(found, unit=spelling)) and (unit or is_certain):
+                    if self.fits(candidate := replace(found, unit=spelling)) and (unit or is_certain):
                         return candidate
                 is_ratio = self.key_of(squeezed(unit)) in self._properties
                 if (
@@ -119,7 +119,7 @@ class HeadingParser:
             return replace(inner, unit=f"10^{-int(found[1] or found[2])} {inner.unit}") if inner.unit else None
         return None
 
-    def _fits(self, heading: Heading) -> bool:
+    def fits(self, heading: Heading) -> bool:
         if heading.key == "value" or not self.si_unit(heading.key):
             return (heading.key == "value" and is_unit(heading.unit or "")) or not heading.unit
         try:
@@ -203,7 +203,7 @@ class HeadingParser:
         if not unit:
             return heading
         chosen = replace(heading, unit=unit)
-        stated = heading.unit and self.si_unit(heading.key) and self._fits(heading) and self._fits(chosen)
+        stated = heading.unit and self.si_unit(heading.key) and self.fits(heading) and self.fits(chosen)
         if stated and self.scale(heading).linear != self.scale(chosen).linear:
             raise ReadError(f"column {natural.text!r} is in {heading.unit}, but --map says {unit}")
         return chosen

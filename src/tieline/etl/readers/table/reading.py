@@ -57,7 +57,7 @@ def _tables(file: InputFile, options: Options, ignored: list[tuple[str, str]]) -
         with _naming_the_sheet(grid):
             for section in sections(grid, parser):
                 ignored += _listed(section.notes, grid.place)
-                if section.header != header:
+                if section.header != header and (len(section.rows) or not found):
                     header, layout = section.header, None
                     try:
                         layout = Layout(header, parser, options, f"{file.name} {grid.sheet or ''} {section.title}")
@@ -66,7 +66,7 @@ def _tables(file: InputFile, options: Options, ignored: list[tuple[str, str]]) -
                         failure = failure or (grid, error)
                         start = section.rows.numbers[0] if len(section.rows) else 1
                         ignored += [(f"{grid.place} {start} onwards", str(error))]
-                if layout:
+                if layout and section.header == header:
                     found = True
                     yield grid, layout, section.rows
     if failure and not found:

@@ -10,10 +10,8 @@ import pyarrow.compute as pc
 
 from tieline.errors import ReadError
 from tieline.etl.readers.base import InputFile
-from tieline.etl.readers.table.chunks import CHUNK_ROWS, Chunk, Grid, Record, chunked
+from tieline.etl.readers.table.chunks import CHUNK_ROWS, MAX_COLUMNS, Chunk, Grid, Record, chunked
 from tieline.etl.readers.table.delimited import numbered_lines
-
-MAX_FIELDS = 2000
 
 Fields = tuple[int, str, dict[str, str] | None]
 """A record's number and text, and its cells by heading unless it is malformed."""
@@ -133,8 +131,8 @@ def _headings(read: Callable[[], Iterator[Fields]]) -> tuple[str, ...]:
     seen: dict[str, str] = {}
     for _, _, fields in read():
         seen.update(fields or {})
-        if len(seen) > MAX_FIELDS:
-            raise ReadError(f"records are limited to {MAX_FIELDS:,} different fields")
+        if len(seen) > MAX_COLUMNS:
+            raise ReadError(f"records are limited to {MAX_COLUMNS:,} different fields")
     return tuple(seen)
 
 

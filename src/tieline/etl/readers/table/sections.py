@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import zip_longest
+from functools import reduce
+from itertools import islice, zip_longest
+from operator import add
 
 import numpy as np
 
 from tieline.chem.units import is_unit
+from tieline.errors import ReadError
 from tieline.etl.readers.table.cells import MISSING, Notation, parse_cell, plain_text
-from tieline.etl.readers.table.chunks import Chunk, Grid, Indices, matches
+from tieline.etl.readers.table.chunks import MAX_COLUMNS, Chunk, Grid, Indices, Mask, matches
 from tieline.etl.readers.table.grammar import Heading, is_condition
 from tieline.etl.readers.table.headings import HeadingParser
 from tieline.etl.readers.table.scales import percentage_of
 
 MAX_TITLE_ROWS = 500
-MAX_COLUMNS = 2000
 
 _NUMBER = r"^[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?$"
 _SUMMARY = r'(?i)^"?(grand )?(total|sum|mean|average):?"?( *[,;\t|]| +[-\d]|$)'
@@ -39,62 +41,87 @@ class Section:
 
 def sections(grid: Grid, parser: HeadingParser) -> Iterator[Section]:
     """A grid may hold several tables, one below the other. A long table comes as several sections."""
+    chunks = map(_within_limit, grid.chunks())
     if grid.headings is not None:
         header = tuple(map(parser.parse, grid.headings))
-        yield from (Section(header, rows, []) for rows in grid.chunks())
-        return
-    chunks = grid.chunks()
-    chunk = next(chunks, None)
-    if chunk is None:
-        return
-    if (second := next(chunks, None)) is not None:
-        chunk += second
-    start = _first_header(chunk, parser)
-    notes = [_note(chunk, row) for row in range(start) if not _is_blank(chunk.row(row))]
-    titles = {text for _, text in notes}
-    title = " ".join(text for _, text in notes)
-    header, end = _header_at(chunk, start, parser)
-    chunk = chunk[end:]
-    while chunk is not None:
-        later = next(chunks, None)
+        yield from (Section(header, rows, []) for rows in chunks)
+    elif opening := list(islice(chunks, 2)):
+        yield from _Walk(parser, reduce(add, opening)).sections(chunks)
+
+
+class _Walk:
+    """Goes down a grid whose headers are among its rows. Only rows without a number are looked at one by one."""
+
+    def __init__(self, parser: HeadingParser, opening: Chunk) -> None:
+        self._parser = parser
+        start = _first_header(opening, parser)
+        self._notes = [_note(opening, row) for row in np.flatnonzero(~_blank(opening[:start])).tolist()]
+        self._titles = [text for _, text in self._notes]
+        self._title = " ".join(self._titles)
+        self._header, end = _header_at(opening, start, parser)
+        self._first_rows = opening[end:]
+
+    def sections(self, chunks: Iterator[Chunk]) -> Iterator[Section]:
+        chunk = self._first_rows
+        for later in chunks:
+            # A header or a footer is judged whole, so the words that end a chunk wait for the next.
+            cut = max(len(chunk) - _LOOK_AHEAD, 0)
+            cut += _end_of_numbers(chunk[cut:])
+            yield from self._split(chunk[:cut], is_last=False)
+            chunk = chunk[cut:] + later if cut < len(chunk) else later
+        yield from self._split(chunk, is_last=True)
+
+    def _split(self, chunk: Chunk, is_last: bool) -> Iterator[Section]:
+        is_blank, is_note = _blank(chunk), matches(chunk.texts, r"^#(\s|#|$)").copy()
         wordy = _rows_without_numbers(chunk)
-        # A header or a footer is judged whole, so the words that end a chunk wait for the next.
-        tail = len(chunk) - int(np.sum(wordy[::-1] == len(chunk) - 1 - np.arange(len(wordy))))
-        if later is not None:
-            tail = max(tail, len(chunk) - _LOOK_AHEAD)
-            chunk, later, wordy = (
-                chunk[:tail],
-                chunk[tail:] + later if tail < len(chunk) else later,
-                wordy[wordy < tail],
-            )
-        is_note = matches(chunk.texts, r"^#(\s|#|$)").copy()
-        if later is None:
+        footer = len(chunk)
+        if is_last:
+            footer = _end_of_numbers(chunk, wordy)
             is_note[-_SUMMARY_ROWS:] |= matches(chunk.texts[-_SUMMARY_ROWS:], _SUMMARY)
-        keep, begin, after_gap = ~is_note, 0, False
-        for row in wordy.tolist():
+        gap = footer + int(np.argmax([*is_blank[footer:], True]))
+        keep, begin = ~(is_blank | is_note), 0
+        for row in wordy[~is_blank[wordy]].tolist():
             cells = chunk.row(row)
-            if _is_blank(cells):
-                keep[row], is_note[row], after_gap = False, False, after_gap or row >= tail
-            elif row < begin or not (keep[row] or is_note[row]):
+            if not (keep[row] or is_note[row]):
                 continue
-            elif _is_header(cells, parser):
-                found, end = _header_at(chunk, row, parser)
-                keep[row:end] = is_note[row:end] = after_gap = False
-                if found != header:
-                    yield Section(header, chunk[begin:row].where(keep[begin:row]), notes, title)
-                    header, begin, notes, title = found, end, [], ""
-            elif _note(chunk, row)[1] in titles:
+            if _is_header(self._without_property(cells), self._parser):
+                header, end = _header_at(chunk, row, self._parser)
+                keep[row:end] = is_note[row:end] = False
+                footer = len(chunk) if row >= footer else footer
+                if header != self._header:
+                    yield self._section(chunk[begin:row].where(keep[begin:row]))
+                    self._header, self._title, begin = header, "", end
+            elif _note(chunk, row)[1] in self._titles:
                 keep[row] = False
-            elif cells[0].startswith("#") or (row >= tail and _is_footer(cells, after_gap)):
+            elif cells[0].startswith("#") or (row >= footer and _is_footer(cells, after_gap=row > gap)):
                 keep[row], is_note[row] = False, True
-        notes += [_note(chunk, row) for row in np.flatnonzero(is_note).tolist()]
-        yield Section(header, chunk[begin:].where(keep[begin:]), notes, title)
-        chunk, notes = later, []
+        self._notes += [_note(chunk, row) for row in np.flatnonzero(is_note).tolist()]
+        yield self._section(chunk[begin:].where(keep[begin:]))
+
+    def _without_property(self, cells: list[str]) -> list[str]:
+        """Every row of a long table names a property, which does not make it a header."""
+        return [cell for cell, heading in zip_longest(cells, self._header) if not heading or heading.key != "property"]
+
+    def _section(self, rows: Chunk) -> Section:
+        notes, self._notes = self._notes, []
+        return Section(self._header, rows, notes, self._title)
 
 
-def _is_blank(cells: list[str]) -> bool:
-    """An empty row, or a rule drawn in punctuation."""
-    return not any(cell.strip("-=_:+|` ") for cell in cells)
+def _within_limit(chunk: Chunk) -> Chunk:
+    if chunk.widths.max(initial=0) > MAX_COLUMNS:
+        raise ReadError(f"tables are limited to {MAX_COLUMNS:,} columns")
+    return chunk
+
+
+def _blank(chunk: Chunk) -> Mask:
+    """Empty rows, and rules drawn in punctuation."""
+    return matches(chunk.texts, r'^[-=_:+|`,;"\s]*$')
+
+
+def _end_of_numbers(chunk: Chunk, wordy: Indices | None = None) -> int:
+    """The position after the last row that has a number."""
+    wordy = _rows_without_numbers(chunk) if wordy is None else wordy
+    return len(chunk) - int(np.sum(wordy[::-1] == len(chunk) - 1 - np.arange(len(wordy))))
 
 
 def _note(chunk: Chunk, row: int) -> tuple[int, str]:
@@ -103,13 +130,13 @@ def _note(chunk: Chunk, row: int) -> tuple[int, str]:
 
 def _rows_without_numbers(chunk: Chunk) -> Indices:
     rows = np.arange(len(chunk))
-    for index in reversed(range(min(int(np.median(chunk.widths)), MAX_COLUMNS) if len(chunk) else 0)):
+    for index in reversed(range(int(np.median(chunk.widths)) if len(chunk) else 0)):
         rows = rows[~matches(chunk.column(index, rows), _NUMBER)]
     return rows
 
 
 def _understood(cells: list[str], parser: HeadingParser) -> list[Heading]:
-    return [heading for cell in cells[:MAX_COLUMNS] if cell and (heading := parser.parse(cell)).key]
+    return [heading for heading in map(parser.parse, filter(None, cells)) if heading.key or heading.mapped]
 
 
 def _first_header(chunk: Chunk, parser: HeadingParser) -> int:
@@ -131,18 +158,17 @@ def _first_header(chunk: Chunk, parser: HeadingParser) -> int:
 def _is_header(cells: list[str], parser: HeadingParser) -> bool:
     known = _understood(cells, parser)
     measured = [heading for heading in known if parser.si_unit(heading.key) or heading.key == "value"]
-    # A row of a long table names a property too, and may name a method or a phase.
-    return any(heading.unit or heading.key == "value" for heading in measured) or (
+    return any((heading.unit and parser.fits(heading)) or heading.key == "value" for heading in measured) or (
         bool(measured) and len(known) > 1 and 2 * len(known) > sum(map(bool, cells))
     )
 
 
 def _header_at(chunk: Chunk, row: int, parser: HeadingParser) -> tuple[Header, int]:
     """The header that starts at `row`, with the rows of units or conditions below it, and the row after them."""
-    names, below, end = chunk.row(row)[:MAX_COLUMNS], [""] * MAX_COLUMNS, row + 1
+    names, below, end = chunk.row(row), [""] * MAX_COLUMNS, row + 1
     for following in range(end, min(end + 4, len(chunk))):
-        cells = [plain_text(cell) for cell in chunk.row(following)[:MAX_COLUMNS]]
-        if _is_blank(cells):
+        cells = [plain_text(cell) for cell in chunk.row(following)]
+        if _blank(chunk[following : following + 1])[0]:
             end = following + 1
             continue
         if not _continues_header(names, cells, parser):
