@@ -231,6 +231,23 @@ def test_bad_rows_cells_and_columns_are_reported(read):
     assert "--map" in result.ignored["Gibbs (m/s)"]
 
 
+def test_the_two_halves_of_a_pasted_webbook_page_are_saturated(read):
+    header, _, vapour, liquid, _ = ISOTHERM.splitlines(keepends=True)
+    page = "Liquid Phase Data\nData on Saturation Curve\n"
+    result = read(page + header + liquid + page.replace("Liquid", "Vapor") + header + vapour, "water")
+    assert result.numbers("saturated_liquid_density") + result.numbers("saturated_vapor_density") == [996.51, 0.02559]
+
+
+def test_an_exponent_may_keep_its_point_among_decimal_commas(read):
+    result = read(ISOTHERM.replace(".", ",").replace("Spd,", "Spd.").replace("9,76", "9.76e0"), "water")
+    assert result.numbers("viscosity") == approx([9.76e-6, 853.8e-6, 853.7e-6])
+
+
+def test_an_unknown_phase_is_reported(read):
+    result = read(ISOTHERM.replace("853.7|liquid", "853.7|slush"), "water")
+    assert (result.numbers("density", phase=None), result.problems) == ([996.56], ["it is not a known phase"])
+
+
 @pytest.mark.parametrize(
     "table",
     [SATURATION[:-12], columns(SATURATION, [0, 1, 2]) + "\n" + columns(SATURATION, [3, 4, 5]).rsplit("\n", 2)[0]],

@@ -52,7 +52,8 @@ def read_columns(table: Table, options: Options, typed: bool, ignored: list[tupl
 
     arrays = {column.position: pa.array(column.cells, pa.string()) for column in columns}
     marks = Marks(typed)
-    marks.learn(arrays)
+    # A spreadsheet set to decimal commas may leave "1.2e-05" as it is.
+    marks.learn({position: cells.filter(~matches(cells, "[eE]")) for position, cells in arrays.items()})
     seen = set()
     for column in columns:
         meaning = (column.key, column.heading.phase, column.heading.unit)

@@ -1,5 +1,6 @@
 """What a table is about: a pure fluid, or a mixture with its composition."""
 
+from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -32,7 +33,7 @@ class Fluid(NamedTuple):
 def fluid_of(table: Table, columns: list[Series], options: Options) -> Fluid:
     fractions = [column for column in columns if column.key in FRACTIONS]
     headed = list(dict.fromkeys(fluid_name(column.heading.unit) for column in fractions))
-    named = list(table.title.fluids if table.title else ()) or headed or _labelled(table)
+    named = list(table.title.fluids if table.title else ()) or headed or list(_labelled(frozenset(table.labels)))
     given = options.molecules
     if not (named or given):
         raise ReadError("the table does not name its fluid; give --molecule ID, once for each component")
@@ -71,6 +72,7 @@ def fluid_of(table: Table, columns: list[Series], options: Options) -> Fluid:
     )
 
 
+@lru_cache(maxsize=256)
 def _claim(name: str | None, identifier: str | None) -> Claim:
     if name and identifier:
         # A name beside an identifier would only raise a flag, and the table would be filed under the wrong fluid.
@@ -88,9 +90,10 @@ def _too_few(count: int) -> str:
     return f"the table is of a mixture of {count} components; give --molecule once for each, in order"
 
 
-def _labelled(table: Table) -> list[str]:
+@lru_cache(maxsize=256)
+def _labelled(texts: frozenset[str]) -> tuple[str, ...]:
     """The fluid whose name is the sheet's, or stands alone above the table."""
-    labels = {fluid_name(label.strip("#: ")) for label in table.labels if 0 < len(label) < 80}
+    labels = {fluid_name(label.strip("#: ")) for label in texts if 0 < len(label) < 80}
     # Synonyms do not count: "isobar" is a trade name of triamterene.
     fluids = [
         label
@@ -100,7 +103,7 @@ def _labelled(table: Table) -> list[str]:
     ]
     if len({fluid.lower() for fluid in fluids}) > 1:
         raise ReadError(f"one table is labelled both {' and '.join(sorted(fluids))}; give each its own headings")
-    return fluids[:1]
+    return tuple(sorted(fluids)[:1])
 
 
 def _amounts(table: Table) -> list[float]:

@@ -50,7 +50,7 @@ _KEYS = {
 }
 _SYMBOL_PHASES: dict[str, Phase] = {"l": "liquid", "v": "gas", "l+v": "overall"}
 _PHASE_WORDS = re.compile(r"(?i)^(?:(?:(l)iq(?:uid|\.)|(v)ap(?:ou?r|\.))\s+)?(?:phase\s+(?=\w))?")
-_WEBBOOK_PHASE = re.compile(r"(l\+v|l|v)(?:[,;]\s*|$)")
+_WEBBOOK_PHASE = re.compile(r"(?i)(l\+v|l|v)(?:[,;]\s*|$)")
 _RHO = re.compile(r"rho([lv])(?:iq|ap)?")
 
 _KIND = r"(?:[VSL]/[LV] sat|[Tpdhsv] ?= ?[-\d]|specified state|saturation points)"
@@ -84,7 +84,7 @@ def parse_heading(text: str) -> Heading:
     assert words
     symbol, letters = (words[1] or words[2] or "").lower(), re.sub(r"[\W_]", "", name[words.end() :]).lower()
     if stated := _WEBBOOK_PHASE.match(unit):
-        symbol, unit = stated[1], unit[stated.end() :]
+        symbol, unit = stated[1].lower(), unit[stated.end() :]
     elif density := _RHO.fullmatch(letters):
         symbol, letters = density[1], "rho"
     phase = "ideal_gas" if letters == "cp0" else _SYMBOL_PHASES.get(symbol)

@@ -12,7 +12,7 @@ from tieline.etl.readers.table.grid import Grid
 
 MAX_COLUMNS = 500
 _MAX_HEADER_LINES = 5
-_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*(?:[eE][-+−]?\d+)?")
+NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*(?:[eE][-+−]?\d+)?")
 _PHRASE = re.compile(r"\S+(?: \S+)*")
 _NAME_WITH_UNIT = re.compile(r"[^\s(\[][^(\[]{0,60}[(\[][^)\]]{0,60}[)\]]+|[(\[][^)\]]{0,60}[)\]]+|\S+")
 
@@ -25,7 +25,7 @@ class Row(NamedTuple):
     @property
     def is_data(self) -> bool:
         filled = [cell for cell in self.cells if cell]
-        numbers = [bool(_NUMBER.fullmatch(cell)) for cell in filled]
+        numbers = [bool(NUMBER.fullmatch(cell)) for cell in filled]
         return numbers[0] or 2 * sum(numbers) > len(numbers)
 
     @property
@@ -54,10 +54,14 @@ def rows_of(grid: Grid) -> Iterator[Row]:
     for chunk in grid.chunks():
         for index in range(len(chunk)):
             cells = chunk.row(index)
-            if len(cells) > MAX_COLUMNS and any(cells[MAX_COLUMNS:]):
-                raise ReadError(f"REFPROP tables are limited to {MAX_COLUMNS} columns")
+            _check_width(len(cells) if any(cells[MAX_COLUMNS:]) else 0)
             if any(cells):
                 yield Row(int(chunk.numbers[index]), chunk.texts[index].as_py(), cells[:MAX_COLUMNS])
+
+
+def _check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise ReadError(f"REFPROP and WebBook tables are limited to {MAX_COLUMNS} columns")
 
 
 def find_tables(rows: Iterable[Row], sheet: str | None) -> tuple[list[Table], list[Row]]:
@@ -152,6 +156,7 @@ def _continues(table: Table, part: Table) -> bool:
             )
         return False
     width = len(table.headings)
+    _check_width(width + len(added))
     table.headings = table.headings + [part.headings[index] for index in added]
     table.rows = [
         Row(

@@ -8,7 +8,7 @@ from tieline.chem.vocabulary import Origin
 from tieline.errors import ReadError
 from tieline.etl.readers.base import InputFile
 from tieline.etl.readers.refprop_table.headings import STATE_UNITS
-from tieline.etl.readers.refprop_table.layout import Table, find_tables, rows_of
+from tieline.etl.readers.refprop_table.layout import NUMBER, Table, find_tables, rows_of
 from tieline.etl.readers.table.grid import grids
 from tieline.etl.readers.table.workbook import is_workbook
 
@@ -19,7 +19,7 @@ _POSSIBLE = re.compile(r"(?i)pressure|psat|rho_?l|: ?([VSL]/[LV] sat|[Tpdhsv] ?=
 _PLAIN_COLUMN = re.compile(
     r"(?i)smiles|inchi|uncert|error|±|\bstd|^u$|^(cas|name|compound|molecule|substance|fluid|refrigerant|formula)\b"
 )
-_WEBBOOK_MARK = re.compile(r"\((l|v|l\+v)[,;]|^Sound Spd\.|\((J/g|J/mol|W/m)\*K\)|\(uPa\*s\)")
+_WEBBOOK_MARK = re.compile(r"(?i)\((l|v|l\+v)[,;]|^Sound Spd\.|\((J/g|J/mol|W/m)\*K\)|\(uPa\*s\)")
 _REFPROP_MARK = re.compile(
     r"Int\. Energy|Therm\. |Kin\. Visc|Comp\. Factor|Surf\. Tension|Heat of Vapor\.|(Mole|Mass) Frac\.|Quality|"
     r"(Liquid|Vapor) Phase|/(kg|g|mol|kmol|m|lbm|lbmol)-°?[KRF]\)|[µμu]Pa-s"
@@ -52,7 +52,9 @@ def maker(table: Table) -> Maker | None:
     marks = sum(bool(_REFPROP_MARK.search(heading.text)) for heading in headings)
     if marks + is_calculated + has_both_densities + is_stacked >= 2 or (table.title and marks):
         return Maker("REFPROP", "reference")
-    if has_both_densities and None not in keys:
+    first = zip(table.headings, table.rows[0].cells, strict=False)
+    has_other_numbers = any(heading.text and not heading.key and NUMBER.fullmatch(cell) for heading, cell in first)
+    if has_both_densities and not has_other_numbers:
         if keys & {"enthalpy", "enthalpy_of_vaporization"}:
             return Maker(None, "reference")
         if any(heading.name.lower().startswith("rho") for heading in headings):

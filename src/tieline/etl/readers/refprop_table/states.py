@@ -8,7 +8,9 @@ from tieline.chem.vocabulary import Phase
 from tieline.errors import ReadError
 from tieline.etl.readers.base import Options
 from tieline.etl.readers.refprop_table.columns import Series
+from tieline.etl.readers.refprop_table.headings import LABELS
 from tieline.etl.readers.refprop_table.layout import Table
+from tieline.etl.readers.table.cells import plain_text
 
 _PHASE_WORDS: dict[str, Phase] = {
     "liquid": "liquid", "subcooled": "liquid", "subcooled liquid": "liquid", "compressed liquid": "liquid",
@@ -33,6 +35,7 @@ _CONVENTIONS = {
     "ASHRAE": Convention("temperature", 233.15, 0.002, 0, 0),
     "NBP": Convention("pressure", 101325, 6, 0, 0),
 }
+_SATURATION_TITLE = re.compile(r"V/L sat|Data on Saturation Curve")
 _STATED = re.compile(r"(?i)\bref(?:erence|\.)? ?state ?[:=,] ?(\w+)")
 
 
@@ -42,16 +45,18 @@ class States:
     def __init__(self, table: Table, columns: list[Series], options: Options, is_pure: bool, is_webbook: bool) -> None:
         self._table, self._options, self._columns = table, options, columns
         self._by_meaning = {(column.key, column.heading.phase): column for column in reversed(columns)}
-        title = table.title.text if table.title else ""
+        above = " ".join([table.title.text if table.title else "", *table.labels])
         named = any(column.heading.name.lower() in ("psat", "tsat") for column in columns)
         has_phases = any(column.heading.phase in ("liquid", "gas") for column in columns)
-        self._is_saturation_table = "V/L sat" in title or named or (is_webbook and has_phases)
+        self._is_titled_saturated = bool(_SATURATION_TITLE.search(above))
+        self._is_saturation_table = self._is_titled_saturated or named or (is_webbook and has_phases)
         self._has_bulk = ("density", None) in self._by_meaning
 
         self.phases: list[Phase | None] = []
         self.saturated: list[bool] = []
         self.vapour_row: dict[int, int] = {}
         """For a row of saturated liquid, the row of the vapour that it coexists with."""
+        self.unknown_words: dict[int, Series] = {}
         for index in range(len(table.rows)):
             phase, saturated = self._stated(index)
             self.phases.append(phase)
@@ -62,13 +67,11 @@ class States:
     def column(self, key: str, phase: Phase | None = None) -> Series | None:
         return self._by_meaning.get((key, phase))
 
-    def value(self, index: int, key: str, phase: Phase | None = None) -> float | None:
-        column = self.column(key, phase)
-        return column.values[index] if column else None
-
     def condition(self, index: int, key: str, phase: Phase | None = None) -> float | None:
         """A mixture's bubble and dew points have a pressure or a temperature each."""
         column = self.column(key, phase) or self.column(key)
+        if phase is None:
+            column = column or self.column(key, "liquid") or self.column(key, "gas")
         if column:
             return column.values[index]
         return self._options.temperature_k if key == "temperature" else self._options.pressure_pa
@@ -79,17 +82,18 @@ class States:
         return column if column and column.values[index] is not None else None
 
     def _stated(self, index: int) -> tuple[Phase | None, bool]:
-        labels = [column for column in self._columns if column.key in ("phase", "quality")]
-        for column in labels:
-            word, quality = column.cells[index].lower().replace("vapour", "vapor"), column.values[index]
+        for column in (column for column in self._columns if column.key in LABELS):
+            word, quality = plain_text(column.cells[index]).lower().replace("vapour", "vapor"), column.values[index]
             if word in _SATURATED_WORDS:
                 return _SATURATED_WORDS[word], True
             if word in _PHASE_WORDS:
-                return _PHASE_WORDS[word], _PHASE_WORDS[word] == "overall"
+                return _PHASE_WORDS[word], _PHASE_WORDS[word] == "overall" or self._is_titled_saturated
             if column.key == "quality" and quality is not None:
                 if quality == 999:  # REFPROP's code
                     return "supercritical", False
                 return "liquid" if quality <= 0 else "gas" if quality >= 1 else "overall", 0 <= quality <= 1
+            if index in column.faults:
+                self.unknown_words[index] = column
         liquid, vapour = (
             [column.values[index] for column in self._columns if column.heading.phase == phase]
             for phase in ("liquid", "gas")

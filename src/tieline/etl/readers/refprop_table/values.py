@@ -69,6 +69,8 @@ class TableWriter:
         if fault := self._fault(index):
             builder.problem(fault)
             return
+        if label := states.unknown_words.get(index):
+            builder.problem("it is not a known phase", label.heading.text, label.cells[index])
         self._write_composition(builder, index)
         for column in self._properties:
             phase = column.heading.phase or states.phases[index]
@@ -135,7 +137,7 @@ class TableWriter:
                 property="enthalpy_of_vaporization", heading=heading, molar_mass_power=liquid.molar_mass_power
             )
             written = f"{vapour.cells[other]} - {liquid.cells[index]}"
-            self._value(builder, index, column_of, float(f"{difference:.12g}"), written, "liquid")
+            self._value(builder, index, column_of, float(f"{difference:.12g}"), written, None)
 
     def _add(self, builder: BatchBuilder, index: int, series: Series, key: str, phase: Phase | None) -> None:
         if (value := series.values[index]) is not None:
@@ -146,9 +148,11 @@ class TableWriter:
                 phase=phase,
                 reference_state=self._reference_state if key in NEEDS_REFERENCE_STATE else None,
             )
-            self._value(builder, index, column, value, series.cells[index], series.heading.phase or "liquid")
+            self._value(builder, index, column, value, series.cells[index], series.heading.phase)
 
-    def _value(self, builder: BatchBuilder, index: int, column: Column, value: float, raw: str, phase: Phase) -> None:
+    def _value(
+        self, builder: BatchBuilder, index: int, column: Column, value: float, raw: str, phase: Phase | None
+    ) -> None:
         if self._options.properties[column.property].is_constant:
             builder.value(column, value, raw)
         else:
