@@ -46,6 +46,11 @@ def test_every_layout_gives_the_same_water(tmp_path, layout):
     assert batch.doubts.num_rows == (layout is printouts.xtb)
 
 
+@layouts
+def test_text_pasted_with_non_breaking_spaces(tmp_path, layout):
+    assert value(read(tmp_path, layout().replace(" ", "\xa0")), "cavity_area") == close(25e-20)
+
+
 def test_dmol3_units_come_from_the_label(tmp_path):
     in_bohr = printouts.dmol3_new([(*segment[:5], segment[5] * BOHR**2) for segment in SEGMENTS])
     assert "[au] = 25.0" in in_bohr

@@ -76,7 +76,7 @@ def test_solutes_at_infinite_dilution(tmp_path):
     own, solute = values(batch, "solvation_free_energy")
     assert (solute["subject"].components, solute["subject"].solvent) == ((ESTER,), ((WATER, 1.0),))
     assert (solute["value"], solute["temperature_k"]) == pytest.approx((1.185 * 4184, 298.15))
-    assert solute["meaning"].standard_state == "1 bar gas, mole fraction 1 in solution"
+    assert solute["meaning"].standard_state == "1 bar gas to mole fraction 1 in solution"
     assert own["meaning"].standard_state == "unknown"
     assert values(batch, "henry_constant")[1]["value"] == pytest.approx(738906)
     assert values(batch, "activity_coefficient")[1]["value"] == pytest.approx(math.exp(4))

@@ -56,8 +56,9 @@ def test_probabilities_are_not_areas(tmp_path):
         read(tmp_path, profile(1 / 51), molecules=("water",))
 
 
-def test_the_index(tmp_path):
-    batch = read(tmp_path, INDEX)
+@pytest.mark.parametrize("delimiter", "\t,;")
+def test_the_index(tmp_path, delimiter):
+    batch = read(tmp_path, INDEX.replace("\t", delimiter))
     assert [subject.components for subject in batch.subjects] == [
         (Claim(cas="107-06-2", name="1,2-dichloroethane", formula="C2H4Cl2"),),
         (Claim(cas="7783-06-4", name="hydrogen-sulfide", formula="H2S"),),

@@ -130,6 +130,7 @@ def test_lammps_unit_styles(tmp_path, style, density, pressure, volume):
 
 def test_lammps_runs_are_averaged_apart(tmp_path):
     first = lammps_run(**STEADY).replace("\n     500 ", "\nWARNING: Temp is odd (src/a.cpp:1)\n     500 ")
+    first += "Step two is hotter\n"
     second = lammps_run(v_rho=900 + noise(200), Temp=350 + noise(200, seed=2), Press=500 * noise(200, seed=3))
     text = lammps("real", lammps_run("minimize 0 0 9 9", Press=[9, 1]), first, second, lammps_run(TotEng=[1, 2]))
     batch = read(tmp_path, text, mapping={"v_rho": "density:kg/m3"}, **WATER)

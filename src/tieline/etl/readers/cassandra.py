@@ -11,7 +11,7 @@ from tieline.etl.readers.base import InputFile, Options, Reader
 from tieline.etl.readers.printout import cells_under, numbers, refuse_cut_line
 from tieline.etl.readers.time_average import PRESSURE, VOLUME, Array, Run, Series, add_run, read_series
 
-_HEADER = re.compile(r"^[ \t]*#[ \t]*MC_(?:STEP|SWEEP)\b", re.MULTILINE)
+_HEADER = re.compile(r"^[^\S\n]*#[^\S\n]*MC_(?:STEP|SWEEP)\b", re.MULTILINE)
 _PROPERTIES = {"Mass_Density": "density", "Pressure": PRESSURE, "Volume": VOLUME}
 _PER_CUBIC_ANGSTROM = 1e30 / 6.02214076e23  # in mol/m3
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -69,6 +70,12 @@ def _is_header(words: list[str]) -> bool:
     return bool({"Step", *_PROPERTIES} & set(words)) and not any(word.endswith(":") for word in words)
 
 
+def _starts_output(line: str, following: str) -> bool:
+    """The line on memory, or else the header, since "run ... pre no" leaves that line out."""
+    is_header = line.startswith("Step ") and bool(_floats(following.split()))
+    return is_header or line.startswith((*_MEMORY, "keywords:")) or _MULTI_LINE_STEP.match(line) is not None
+
+
 def _floats(words: list[str]) -> list[float] | None:
     try:
         return [float(word) for word in words]
@@ -80,7 +87,7 @@ def _runs(text: str) -> list[Thermo]:
     runs: list[Thermo] = []
     running: Thermo | None = None
     unit_style, is_minimisation = None, False
-    for line_number, line in enumerate(map(str.strip, text.split("\n")), 1):
+    for line_number, (line, following) in enumerate(pairwise(map(str.strip, f"{text}\n".split("\n"))), 1):
         if line.startswith("Loop time of"):
             runs += [running] if running else []
             running, is_minimisation = None, False
@@ -92,8 +99,7 @@ def _runs(text: str) -> list[Thermo]:
             is_minimisation = not _DYNAMICS.match(line)
         elif line.startswith("Minimization stats") and runs:
             runs[-1].is_minimisation = True
-        # With "run ... pre no", output starts without the line on memory.
-        elif line.startswith((*_MEMORY, "Step ", "keywords:")) or _MULTI_LINE_STEP.match(line):
+        elif _starts_output(line, following):
             running = Thermo(line_number, unit_style, is_minimisation)
             running.add(line)
     if running:

@@ -157,4 +157,4 @@ _SIGNS = (
 
 
 def layout_of(head: str) -> Callable[[Printout], Surface] | None:
-    return next((layout for sign, layout in _SIGNS if re.search(sign, head)), None)
+    return next((layout for sign, layout in _SIGNS if re.search(sign, head.replace("\xa0", " "))), None)

@@ -56,8 +56,8 @@ class Printout:
     """A file's lines, searched by pattern. Line numbers count from 1."""
 
     def __init__(self, text: str) -> None:
-        self.text = text
-        self.lines = text.split("\n")
+        self.text = text.replace("\xa0", " ")
+        self.lines = self.text.split("\n")
 
     def matches(self, pattern: str) -> Iterator[tuple[int, re.Match[str]]]:
         compiled = re.compile(pattern, re.IGNORECASE)

@@ -109,7 +109,7 @@ class _Job:
         henry, energy = self._value("H", "henry_constant"), self._value("Gsolv", "solvation_free_energy")
         rt = _GAS_CONSTANT * (self.temperature or 0)
         if henry and henry > 0 and energy is not None and abs(energy - rt * math.log(henry / 1e5)) < 20:
-            return "1 bar gas, mole fraction 1 in solution"
+            return "1 bar gas to mole fraction 1 in solution"
         return self.options.reference_state or "unknown"
 
     def _vapour_pressures(self) -> None:

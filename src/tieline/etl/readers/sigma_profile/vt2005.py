@@ -16,13 +16,13 @@ METHOD = "DMol3 VWN-BP/DNP"
 PROFILE_METHOD = f"{METHOD}, Mullins averaging"
 _NUMBER, _FORMULA, _NAME, _CAS = "Index No.", "Chemical Formula", "Compound Name", "CAS #"
 _VALUES = {"Vcosmo, A3": ("cavity_volume", 1e-30), "COSMO Segments": ("segment_count", 1.0)}
+_HEADER = re.compile(r'\s*"?Index No\."?(?P<delimiter>[\t,;]).*Vcosmo')
 # Formulas are in capitals. These pairs are the ones that cannot be read as two elements of a real compound.
 _TWO_LETTERS = re.compile("CL|BR|SI|AL|AR|AS|GE|HE|HG|KR|NA|NE|SE|TI|XE")
 
 
 def is_index(file: InputFile) -> bool:
-    header = file.head.lstrip().partition("\n")[0]
-    return header.startswith(f"{_NUMBER}\t") and "Vcosmo" in header
+    return _HEADER.match(file.head) is not None
 
 
 def read_index(file: InputFile) -> Batch:
@@ -58,7 +58,8 @@ def claim_for(profile: InputFile) -> Claim | None:
 
 
 def _records(file: InputFile) -> Iterator[tuple[int, dict[str, str]]]:
-    reader = csv.reader(StringIO(file.text()), delimiter="\t")
+    start = _HEADER.match(file.head)
+    reader = csv.reader(StringIO(file.text()), delimiter=start["delimiter"] if start else "\t")
     rows = ([cell.strip() for cell in row] for row in reader if "".join(row).strip())
     try:
         header = next(rows)
