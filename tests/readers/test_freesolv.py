@@ -44,6 +44,17 @@ def test_bad_lines_and_cells_are_reported(tmp_path):
     assert result.problems == ["the line has 2 fields instead of 10", "'low' is not a number"]
 
 
+def test_a_semicolon_in_a_name_never_shifts_the_values(tmp_path):
+    result = read(tmp_path, HEADER + NITRILE.replace("acetonitrile", "acetonitrile; dry"))
+    assert (result.values, result.problems) == ([], ["its fields are shifted: the reference is 0.02"])
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_a_spreadsheet_may_change_the_delimiter(tmp_path, delimiter):
+    text = (HEADER + NITRILE.replace("acetonitrile", '"1,1-name"')).replace(";", delimiter)
+    assert read(tmp_path, text).numbers("solvation_free_energy") == [-16736, -12552]
+
+
 def test_a_cut_file_or_another_temperature_is_refused(tmp_path):
     with pytest.raises(ReadError, match="cut short in line 4"):
         read(tmp_path, HEADER + NITRILE + NITRILE[:36])

@@ -1,5 +1,6 @@
 """FreeSolv's database.txt: measured and simulated free energies of hydration."""
 
+import csv
 import re
 from collections.abc import Iterator
 
@@ -24,7 +25,7 @@ _DEFAULT_UNCERTAINTY = re.compile(r"0[.,]60?")
 def _recognises(file: InputFile) -> bool:
     # A table of the same data with a heading row of its own is a plain table.
     lines = [line for line in file.head.split("\n")[:50] if line.strip("; \t") and not _is_comment(line)]
-    has_header = bool(re.search(r"(?m)^\W*# *compound id.*; *SMILES *;", file.head))
+    has_header = bool(re.search(r"(?m)^\W{0,9}# *compound id[^\n]{0,40}[;,\t] *SMILES\b", file.head))
     return has_header or bool(lines and re.match(r'\W*mobley_\d+"? *(;[^;]*){9}', lines[0]))
 
 
@@ -36,7 +37,10 @@ def _is_comment(line: str) -> bool:
 def _read(file: InputFile, options: Options) -> Iterator[Batch]:
     if options.temperature_k is not None and abs(options.temperature_k - _TEMPERATURE_K) > 0.2:
         raise ReadError(f"FreeSolv's values are for {_TEMPERATURE_K} K, which contradicts --temperature")
-    lines = file.text().split("\n")
+    text = file.text()
+    lines = text.split("\n")
+    # A spreadsheet may have saved it with tabs or commas.
+    delimiter = found[1] if (found := re.search(r'mobley_\d+"? *([;,\t])', text)) else ";"
     header = "\n".join(filter(_is_comment, lines))
     version = re.search(r"\bv\d+(\.\d+)*", header)
     builder = BatchBuilder(source=Source(f"FreeSolv {version[0]}" if version else "FreeSolv", _CITATION))
@@ -44,18 +48,23 @@ def _read(file: InputFile, options: Options) -> Iterator[Batch]:
     measured, simulated = (_unit(header, kind) for kind in ("experimental value", "calculated value"))
 
     for number, line in enumerate(lines, 1):
-        if _is_comment(line) or not line.strip("; \t"):
+        if _is_comment(line) or not line.strip(";, \t"):
             continue
-        fields = [field.strip().strip('"').strip() for field in line.split(";", _FIELDS - 1)]
+        fields = [
+            field.strip() for field in next(csv.reader([line[:50_000]], delimiter=delimiter, skipinitialspace=True))
+        ]
         if len(fields) < _FIELDS:
             if number == len(lines):
                 raise ReadError(f"it is cut short in line {number}")
             builder.row(number, None, line)
             builder.problem(f"the line has {len(fields)} fields instead of {_FIELDS}")
             continue
-        _, smiles, name, *readings, measured_in, simulated_in, notes = fields
+        _, smiles, name, *readings, measured_in, simulated_in, _ = fields[:_FIELDS]
         builder.row(number, Subject((Claim(smiles=smiles or None, name=name or None),), _WATER), line)
-        is_default = "assigned a default" in notes and _DEFAULT_UNCERTAINTY.fullmatch(readings[1])
+        if re.fullmatch(r"[-\d.,]{1,8}", measured_in):
+            builder.problem(f"its fields are shifted: the reference is {measured_in}")
+            continue
+        is_default = "assigned a default" in line and _DEFAULT_UNCERTAINTY.fullmatch(readings[1])
         method = f"from {measured_in}" + ("; FreeSolv's default uncertainty" if is_default else "")
         column = Column("solvation_free_energy", measured[0], 0, None, "experimental", method, None, _STANDARD_STATE)
         _add(builder, column, measured[1], *readings[:2])
@@ -66,7 +75,7 @@ def _read(file: InputFile, options: Options) -> Iterator[Batch]:
 
 def _unit(header: str, kind: str) -> tuple[str, Conversion]:
     """A column's heading, and how its numbers convert."""
-    stated = re.search(rf"{kind}[^;\n]{{0,40}}\(([^()]*/[^()]*)\)", header)
+    stated = re.search(rf"{kind}[^;,\t\n]{{0,40}}\(([^()]*/[^()]*)\)", header)
     unit = stated[1] if stated else _UNIT
     try:
         to_si = conversion(unit, "J/mol")
