@@ -175,3 +175,9 @@ def test_the_log_gives_each_conformer_but_no_experimental_value(tmp_path):
     assert value(batch, "conductor_screening_energy") == -20920
     assert batch.values.num_rows == 3
     assert {column.method for column in batch.columns} == {"COSMOtherm 1.0 BP_TZVP"}
+
+
+@pytest.mark.parametrize("name", ["lactic acid", "diethyl ether", "propylene carbonate", "n-butyl acetate"])
+def test_names_get_their_spaces_back(tmp_path, name):
+    batch = read(tmp_path, extraction().replace("ethylacetate", name.replace(" ", "") + "_c0"))
+    assert batch.subjects[0].components[1] == Claim(name=name)

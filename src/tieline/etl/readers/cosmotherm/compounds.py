@@ -13,11 +13,12 @@ _FILE_NAMES = {
     "n2o": "nitrous oxide", "nh3": "ammonia", "hcl": "hydrogen chloride", "h2o2": "hydrogen peroxide",
     "ch4": "methane", "ch3cl": "chloromethane", "ch2cl2": "dichloromethane", "chcl3": "chloroform",
     "ccl4": "carbon tetrachloride", "cf4": "tetrafluoromethane", "sf6": "sulfur hexafluoride",
+    "propanone": "acetone",
 }  # fmt: skip
 # Where a name is usually written as two words: "lactic acid", "ethyl acetate", "diethyl ether".
 _WORD_BREAK = re.compile(
     r"(?<=ic)(?=acid$|anhydride$)"
-    r"|(?<=yl)(?=(?:ether|ketone|alcohol|sulfoxide|sulfide|chloride|bromide|iodide|(?:(?!yl)[a-z]){3,12}ate)$)"
+    r"|(?<=yl)(?=(?:ether|ketone|alcohol|sulfoxide|sulfide|chloride|bromide|iodide|(?:(?!yl|ene)[a-z]){3,12}ate)$)"
     r"|(?<=ene)(?=(?:glycol|carbonate|oxide)$)"
 )
 
