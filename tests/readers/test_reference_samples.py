@@ -119,7 +119,7 @@ def test_real_isotherms_without_headings(db, shared):
         4: "speed_of_sound:m/s",
         6: "viscosity:uPa s",
     }
-    mapping = {f"column {number}": meaning for number, meaning in columns.items()} | {"composition": "mole_fraction"}
+    mapping = {f"column {number}": meaning for number, meaning in meanings.items()} | {"composition": "mole_fraction"}
     path = shared / "formats/refprop_table/constant_T_CH4_H2_5_compos.xlsx"
     db.ingest(path, molecule=["methane", "hydrogen"], map=mapping)
     query = "select value from measurements where name = 'methane' and pressure_pa = 101300 order by property"
@@ -130,7 +130,8 @@ def test_real_isotherms_without_headings(db, shared):
 def test_the_real_freesolv(db, shared):
     db.ingest(shared / "formats/freesolv/database.txt")
     query = """select smiles, origin, value from measurements join molecules using (inchikey)
-               where smiles in ('CCO', 'c1ccccc1') and temperature_k = 298.15 and solvent_id is not null order by 1, 2"""
+               where smiles in ('CCO', 'c1ccccc1') and temperature_k = 298.15 and solvent_id is not null
+               order by 1, 2"""
     assert rows(db, query)[:3] == [
         ("CCO", "experimental", -20920),
         ("CCO", "simulated", -14183.76),

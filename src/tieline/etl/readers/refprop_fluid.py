@@ -69,9 +69,10 @@ def _read(file: InputFile, options: Options) -> Iterator[Batch]:
     if _number(equation, "triple point temperature") == _number(header, "triple point temperature"):
         header += [line for line in equation if line.says("pressure at triple point")]
     for line in header:
-        if not line.says(*_IDENTIFIERS):
+        if line.says(*_CONSTANTS):
             _add_constant(builder, line, options, title, _number(header, "triple point temperature"))
-    builder.ignored.append(("equations", "coefficients, and the constants of alternative equations, are not read"))
+    others = [line.label or f"line {line.number}" for line in header if not line.says(*_IDENTIFIERS, *_CONSTANTS)]
+    builder.ignored.append(("; ".join([*others, "the equations"]), "not properties in the catalogue"))
     yield builder.build()
 
 
@@ -116,10 +117,7 @@ def _claim(header: list[_Line], options: Options) -> Claim:
 
 
 def _add_constant(builder: BatchBuilder, line: _Line, options: Options, title: str, triple_k: float | None) -> None:
-    key, unit = next((entry for label, entry in _CONSTANTS.items() if line.says(label)), ("", ""))
-    if not key:
-        builder.ignored.append((line.label or f"line {line.number}", "not a property in the catalogue"))
-        return
+    key, unit = next(entry for label, entry in _CONSTANTS.items() if line.says(label))
     is_placeholder = key not in ("acentric_factor", "dipole_moment") and re.fullmatch(r"0\.?0*(d0)?", line.value)
     if is_placeholder or re.fullmatch(r"\?+|-1\.?0*(d0)?", line.value) or "unknown" in line.comment.lower():
         builder.ignored.append((line.label, "the file marks it as unknown"))
