@@ -141,6 +141,6 @@ def test_reduced_units_are_refused(db, shared):
 def test_a_molecule_that_contradicts_a_synthetic_geometry_is_refused(db, tmp_path):
     (path := tmp_path / "water.cosmo").write_text(printouts.turbomole())
     with pytest.raises(TielineError, match="contradicts"):
-        db.ingest(path, molecule="64-17-5")
+        db.ingest(path, molecule="64-17-5", strict=True)
     db.ingest(path, molecule="water")
     assert db.sql("SELECT element FROM geometries ORDER BY position")["element"].tolist() == ["O", "H", "H"]
