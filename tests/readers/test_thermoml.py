@@ -135,6 +135,7 @@ def test_repeated_experiments_stay_apart(read):
 def test_the_phases_tell_the_property(read, label, phases, key):
     (value,) = read(data_set([1], prop(label, phases[0]), [variable(T)], [(270, 5)], phases)).values
     assert value.property == key
+    assert value.phase is None or key != "vapor_pressure"
 
 
 def test_every_property_name_has_a_catalogue_entry():

@@ -21,6 +21,7 @@ _ATMOSPHERE_PA = 101325.0
 _STATE_UNITS = {"temperature": "K", "pressure": "Pa"}
 # Settings of the instrument, which do not change the sample's state.
 _SETTINGS = ("wavelength", "frequency")
+_OF_TWO_PHASES = ("vapor_pressure", "enthalpy_of_vaporization", "surface_tension")
 _ESTIMATES = ("Corresponding states", "Correlation", "Group contribution")
 _VALUES: dict[str, Qualifier | None] = {
     "nPropValue": None,
@@ -189,7 +190,7 @@ class DataSet:
                     key,
                     f"{self._title}, {label}{of}",
                     to_si.molar_mass_power,
-                    None if entry.is_constant or phase == "overall" else phase,
+                    None if entry.is_constant or key in _OF_TWO_PHASES or phase == "overall" else phase,
                     origin,
                     "; ".join(filter(None, (method, *self._settings))) or None,
                     _reference_state(element) if key in NEEDS_REFERENCE_STATE else None,
