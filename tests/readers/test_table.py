@@ -283,6 +283,11 @@ def test_a_property_in_a_row_or_a_footer_is_no_header(read):
     assert "from our notes" in found.ignored["line 4"]
 
 
+def test_a_lone_compound_column_is_of_unstated_kind(read):
+    assert read("Compound,Tb (K)\nHBr,206\n").values[0].subject.components == (Claim(identifier="HBr"),)
+    assert read("Compound,SMILES,Tb (K)\nI,Br,206\n").values[0].subject.components == (Claim("Br", name="I"),)
+
+
 def test_a_unit_column_serves_its_neighbour(read):
     found = read("name,T,T unit,density,unit\na,25,°C,1,g/mL\nb,300,K,900,kg/m3\n")
     assert [(v.temperature_k, v.value) for v in found.values] == [(298.15, 1000), (300, 900)]
@@ -414,6 +419,13 @@ def test_containers_whole_and_cut_short(path, kind):
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(ReadError, match="cut short"):
         batches(path)
+
+
+@pytest.mark.parametrize(("tag", "smiles"), [("OC", "OC"), ("C(H)O1", "CO")])
+def test_a_structure_checks_a_smiles_tag_or_stands_in(read, tag, smiles):
+    block = Chem.MolToMolBlock(Chem.MolFromSmiles("CO"))
+    (value,) = read(f"{block}> <SMILES>\n{tag}\n\n> <Tb (K)>\n337\n\n$$$$\n").values
+    assert value.subject.components == (Claim(smiles, "InChI=1S/CH4O/c1-2/h2H,1H3"),)
 
 
 def test_a_logarithm_is_mapped_with_its_unit(read):

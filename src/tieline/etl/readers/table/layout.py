@@ -10,8 +10,8 @@ from tieline.etl.readers.table.grammar import Heading
 from tieline.etl.readers.table.headings import HeadingParser
 from tieline.etl.readers.table.scales import Scale, scale_of
 from tieline.etl.readers.table.sections import Header
-from tieline.etl.readers.table.spellings import AMOUNTS, CONDITIONS, DESCRIPTORS, LOOSE
-from tieline.etl.readers.table.subjects import Subjects
+from tieline.etl.readers.table.spellings import AMOUNTS, CONDITIONS, DESCRIPTORS, IDENTITIES, LOOSE
+from tieline.etl.readers.table.subjects import TOO_VAGUE, Subjects
 
 COMPUTED = ("estimated", "simulated")
 
@@ -35,6 +35,7 @@ class Layout:
     """Raises ReadError if the header and the options together leave a unit, a molecule or the values unknown."""
 
     def __init__(self, header: Header, parser: HeadingParser, options: Options, title: str) -> None:
+        header = tuple(_as_identifier(heading, header) for heading in header)
         self.header, self.parser, self.options = header, parser, options
         self.reasons: dict[int, str] = {}
         """Why each column that is left out is."""
@@ -239,6 +240,14 @@ class Layout:
             raise ReadError(
                 f'column {spread.text!r}: {error}. Give it with --map "{spread.text}=uncertainty:UNIT"'
             ) from error
+
+
+def _as_identifier(heading: Heading, header: Header) -> Heading:
+    """Where nothing else identifies it, a "Compound" may as well be a formula or a SMILES as a name."""
+    if heading.key != "name" or heading.name not in LOOSE or heading.mapped:
+        return heading
+    kinds = [other.key for other in header if other.key in IDENTITIES and other.component == heading.component]
+    return replace(heading, key="identifier") if sum(kind not in TOO_VAGUE for kind in kinds) == 1 else heading
 
 
 def is_loose_boiling_point(heading: Heading) -> bool:

@@ -17,7 +17,6 @@ Fields = tuple[int, str, dict[str, str] | None]
 """A record's number and text, and its cells by heading unless it is malformed."""
 
 _SDF_TAG = re.compile(r"^>[^<\n]*<(.+)>.*\n((?:.*\S.*\n)*)", re.MULTILINE)
-_STRUCTURE, _STRUCTURE_CHECK = "structure SMILES", "structure InChI"
 
 
 def is_parquet(file: InputFile) -> bool:
@@ -92,13 +91,29 @@ def _json_fields(line: str) -> dict[str, str] | None:
 
 def sdf(file: InputFile) -> Iterator[Grid]:
     """One row per record: its tags, its title, and its structure, which checks a SMILES tag or stands in for one."""
-    tags = _headings(partial(_sdf_fields, file, None))
-    structure = _STRUCTURE_CHECK if any(tag.lower() == "smiles" for tag in tags) else _STRUCTURE
-    headings = (structure, *tags)
-    yield Grid("record", lambda: chunked(_aligned(partial(_sdf_fields, file, structure), headings)), headings)
+    tags = _headings(partial(_sdf_records, file))
+    smiles_tag = next((tag for tag in tags if tag.lower() == "smiles"), None)
+    headings = ("structure InChI" if smiles_tag else "structure SMILES", *tags)
+
+    def read() -> Iterator[Fields]:
+        from rdkit import Chem, rdBase
+
+        for number, block, fields in _sdf_records(file):
+            text = "; ".join(f"{tag}: {cell}" for tag, cell in fields.items() if cell)
+            with rdBase.BlockLogs():
+                molecule = Chem.MolFromMolBlock(block)
+                if molecule is not None and molecule.GetNumAtoms():
+                    fields[headings[0]] = Chem.MolToInchi(molecule) if smiles_tag else Chem.MolToSmiles(molecule)
+                    # Old programs wrote SMILES that are not valid today. Such a tag contradicts nothing.
+                    if smiles_tag and not Chem.MolFromSmiles(fields.get(smiles_tag) or "?"):
+                        fields[smiles_tag] = Chem.MolToSmiles(molecule)
+            yield number, text, fields
+
+    yield Grid("record", lambda: chunked(_aligned(read, headings)), headings)
 
 
-def _sdf_fields(file: InputFile, structure: str | None) -> Iterator[Fields]:
+def _sdf_records(file: InputFile) -> Iterator[tuple[int, str, dict[str, str]]]:
+    """Each record's number, connection table and tags."""
     number, lines = 0, []
     for _, line in numbered_lines(file):
         if line.rstrip() != "$$$$":
@@ -107,23 +122,9 @@ def _sdf_fields(file: InputFile, structure: str | None) -> Iterator[Fields]:
         block, end, data = "".join(lines).partition("\nM  END")
         number, lines = number + 1, []
         fields = {tag: cell.strip() for tag, cell in _SDF_TAG.findall(data)}
-        fields["title line"] = block.partition("\n")[0]
-        if structure:
-            fields[structure] = _structure(block + end + "\n", as_inchi=structure == _STRUCTURE_CHECK)
-        text = "; ".join(f"{tag}: {cell}" for tag, cell in fields.items() if cell)
-        yield number, text, fields if end else None
+        yield number, f"{block}{end}\n", fields | {"title line": block.partition("\n")[0]}
     if "".join(lines).strip():
         raise ReadError(f"record {number + 1} does not end with $$$$; is the file cut short?")
-
-
-def _structure(block: str, as_inchi: bool) -> str:
-    from rdkit import Chem, rdBase
-
-    with rdBase.BlockLogs():
-        molecule = Chem.MolFromMolBlock(block)
-        if molecule is None or not molecule.GetNumAtoms():
-            return ""
-        return Chem.MolToInchi(molecule) if as_inchi else Chem.MolToSmiles(molecule)
 
 
 def _headings(read: Callable[[], Iterator[Fields]]) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from tieline.etl.readers.table.spellings import AMOUNTS, IDENTITIES, LOOSE
 
 _WATER = Claim(smiles="O", name="water")
 _SOLVENT_FIELDS = {"solvent_smiles": "smiles", "solvent": "identifier"}
-_TOO_VAGUE = {"formula", "molar_mass"}
+TOO_VAGUE = {"formula", "molar_mass"}
 
 Fields = dict[str, int]
 """The column of each field of a Claim."""
@@ -99,7 +99,7 @@ class Subjects:
     def _given_claims(self, molecules: tuple[str, ...], title: str) -> list[Claim]:
         """What `--molecule` or the title adds to each component."""
         given = [Claim(identifier=molecule) for molecule in molecules]
-        named = sum(bool(fields.keys() - _TOO_VAGUE) for fields in self._fields)
+        named = sum(bool(fields.keys() - TOO_VAGUE) for fields in self._fields)
         if self.is_mixture and named == len(self._fields) == 1:
             if len(given) == 1:
                 return [Claim(), *given]
