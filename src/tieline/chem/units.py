@@ -107,6 +107,14 @@ def is_unit(text: str) -> bool:
     return bool(_readings(_plain(text)))
 
 
+def is_si(text: str) -> bool:
+    """Whether `text` is "1" or a product of SI units with no factor, such as J/(mol K)."""
+    if text == "1" or _temperature_scale(_plain(text)):
+        return text in ("1", "K")
+    readings = _readings(_plain(text))
+    return bool(readings) and abs(readings[-1].to_base_units().magnitude - 1) < 1e-12
+
+
 def _plain(text: str) -> str:
     text = _SUPERSCRIPT_RUN.sub(lambda run: f"^{run[0]}", text.replace("º", "°").replace("˚", "°"))
     text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-").replace("**", "^").strip()

@@ -1,0 +1,116 @@
+"""A molecule's structure and its key.
+
+A structure stays as given: no canonical tautomer (it erases L-alanine's stereocentre), no fragment parent
+(it merges ionic liquids) and no uncharging (it merges acetate with acetic acid).
+"""
+
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from rdkit import Chem, rdBase
+from rdkit.Chem import rdinchi, rdMolDescriptors, rdMolHash
+
+from tieline.errors import IdentityError
+
+MAX_IDENTIFIER_LENGTH = 4000
+
+_STRICT_SMILES = Chem.SmilesParserParams()
+# Otherwise "CC O" is ethane with the name "O".
+_STRICT_SMILES.parseName = False
+
+
+class Structure(NamedTuple):
+    inchikey: str
+    smiles: str
+    formula: str
+    molar_mass_g_mol: float
+
+    @property
+    def has_stereo(self) -> bool:
+        return any(mark in self.smiles for mark in "@/\\")
+
+
+class Relation(Enum):
+    """How one structure stands to another."""
+
+    SAME = auto()
+    LESS_STEREO = auto()
+    MORE_STEREO = auto()
+    OTHER_STEREO = auto()
+    DIFFERENT = auto()
+
+
+def connectivity(inchikey: str) -> str:
+    """What stereoisomers and isotopologues share. Splits are grouped by it."""
+    return inchikey[:14]
+
+
+def parse_smiles(smiles: str) -> Any:
+    """The RDKit molecule, or None."""
+    if not 0 < len(smiles) <= MAX_IDENTIFIER_LENGTH or not smiles.isascii():
+        return None
+    with rdBase.BlockLogs():
+        return Chem.MolFromSmiles(smiles, _STRICT_SMILES)
+
+
+def from_smiles(smiles: str) -> Structure:
+    molecule = parse_smiles(smiles)
+    if molecule is None:
+        raise IdentityError(f"{smiles[:200]!r} is not a valid SMILES")
+    if ":" in smiles:
+        for atom in molecule.GetAtoms():
+            atom.SetAtomMapNum(0)
+    return _describe(molecule, smiles)
+
+
+def from_inchi(inchi: str) -> Structure:
+    with rdBase.BlockLogs():
+        molecule = Chem.MolFromInchi(inchi) if len(inchi) <= MAX_IDENTIFIER_LENGTH and inchi.isascii() else None
+    if molecule is None:
+        raise IdentityError(f"{inchi[:200]!r} is not a valid InChI")
+    return _describe(molecule, inchi)
+
+
+def without_stereo(structure: Structure) -> Structure:
+    molecule = parse_smiles(structure.smiles)
+    Chem.RemoveStereochemistry(molecule)
+    return _describe(molecule, structure.smiles)
+
+
+def relation(one: Structure, other: Structure) -> Relation:
+    """How `one` stands to `other`. Tautomers count as the same, since sources draw either."""
+    if one.inchikey == other.inchikey:
+        return Relation.SAME
+    first, second = parse_smiles(one.smiles), parse_smiles(other.smiles)
+    if without_stereo(one).inchikey != without_stereo(other).inchikey:
+        tautomers = one.formula == other.formula and _tautomer_hash(first) == _tautomer_hash(second)
+        return Relation.SAME if tautomers else Relation.DIFFERENT
+    # A pattern's unspecified centres match anything.
+    if not one.has_stereo or second.HasSubstructMatch(first, useChirality=True):
+        return Relation.LESS_STEREO
+    if not other.has_stereo or first.HasSubstructMatch(second, useChirality=True):
+        return Relation.MORE_STEREO
+    return Relation.OTHER_STEREO
+
+
+def can_have_stereo(structure: Structure) -> bool:
+    return bool(Chem.FindPotentialStereo(parse_smiles(structure.smiles)))
+
+
+def _tautomer_hash(molecule: Any) -> str:
+    flat = Chem.Mol(molecule)
+    Chem.RemoveStereochemistry(flat)
+    return rdMolHash.MolHash(flat, rdMolHash.HashFunction.HetAtomTautomer)
+
+
+def _describe(molecule: Any, text: str) -> Structure:
+    with rdBase.BlockLogs():
+        inchi = rdinchi.MolToInchi(molecule, "/AuxNone")[0]
+    if not inchi:
+        raise IdentityError(f"{text[:200]!r} is not one definite structure: it has no InChI")
+    return Structure(
+        rdinchi.InchiToInchiKey(inchi),
+        Chem.MolToSmiles(molecule),
+        rdMolDescriptors.CalcMolFormula(molecule, True),
+        round(rdMolDescriptors._CalcMolWt(molecule), 6),
+    )
