@@ -1,0 +1,103 @@
+"""The one way to write: a transaction that appends rows under one revision number."""
+
+import getpass
+import uuid
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sa
+
+from tieline.schema import bulk
+from tieline.schema.tables import TABLES, arrow_schema, provenance
+
+_KEYS_PER_QUERY = 5000
+
+
+class Revision:
+    """Holds the store's write lock. Get one from `Store.revision`."""
+
+    def __init__(self, connection: sa.Connection, action: str) -> None:
+        self.connection = connection
+        state = provenance.store_state
+        self.number: int = connection.execute(
+            state.update().values(last_revision=state.c.last_revision + 1).returning(state.c.last_revision)
+        ).scalar_one()
+        self.token = uuid.uuid4().hex
+        self.is_empty = True
+        self.on_append: Callable[[str, pa.Table], None] = lambda name, rows: None
+        self._action = action
+        self._next_ids: dict[str, int] = {}
+
+    def new_ids(self, name: str, count: int = 1) -> range:
+        """Ids for rows of a table. The lock makes them safe to assign here, which bulk writes need."""
+        if name not in self._next_ids:
+            (key,) = TABLES[name].primary_key
+            self._next_ids[name] = (self.connection.scalar(sa.select(sa.func.max(key))) or 0) + 1
+        self._next_ids[name] += count
+        return range(self._next_ids[name] - count, self._next_ids[name])
+
+    def append(self, name: str, rows: pa.Table | Sequence[Mapping[str, Any]]) -> None:
+        """Add rows to a table. A column that is left out is null."""
+        if len(rows) == 0:
+            return
+        if self.is_empty:
+            self.is_empty = False
+            now = datetime.now(UTC).replace(tzinfo=None)
+            self.append(
+                "revision", [{"token": self.token, "action": self._action, "author": user(), "created_at": now}]
+            )
+        schema = arrow_schema(name)
+        if not isinstance(rows, pa.Table):
+            rows = pa.Table.from_pylist(rows, schema)
+        columns = dict(zip(rows.column_names, rows.columns, strict=True))
+        assert set(columns) <= set(schema.names), set(columns) - set(schema.names)
+        columns["revision"] = pa.repeat(self.number, len(rows))
+        complete = pa.table(
+            [_storable(columns.get(field.name, pa.nulls(len(rows))).cast(field.type)) for field in schema], schema
+        )
+        bulk.insert(self.connection, name, complete)
+        self.on_append(name, complete)
+
+    def append_new(self, name: str, rows: pa.Table | Sequence[Mapping[str, Any]]) -> range:
+        """Add rows under new ids, and return the ids in the order of the rows."""
+        (key,) = TABLES[name].primary_key
+        ids = self.new_ids(name, len(rows))
+        if isinstance(rows, pa.Table):
+            self.append(name, rows.append_column(key.name, pa.arange(ids.start, ids.stop)))
+        else:
+            self.append(name, [{**row, key.name: id_} for row, id_ in zip(rows, ids, strict=True)])
+        return ids
+
+    def select_where_in(self, query: sa.Select[Any], column: sa.Column[Any], values: Iterable[Any]) -> list[Any]:
+        """The query's rows for any number of keys. It sees this revision's rows too."""
+        keys = list(values)
+        chunks = (keys[start : start + _KEYS_PER_QUERY] for start in range(0, len(keys), _KEYS_PER_QUERY))
+        return [row for chunk in chunks for row in self.connection.execute(query.where(column.in_(chunk)))]
+
+    def find_or_add(self, name: str, unique: str, rows: Iterable[Mapping[str, Any]]) -> tuple[dict[Any, int], set[Any]]:
+        """The id for each row's `unique` column, adding the rows that the table lacks; and which were added."""
+        table = TABLES[name]
+        wanted: dict[Any, Mapping[str, Any]] = {}
+        for row in rows:
+            wanted.setdefault(row[unique], row)
+        ids = dict(self.select_where_in(sa.select(table.c[unique], *table.primary_key), table.c[unique], wanted))
+        missing = [key for key in wanted if key not in ids]
+        ids.update(zip(missing, self.append_new(name, [wanted[key] for key in missing]), strict=True))
+        return ids, set(missing)
+
+
+def user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "unknown"
+
+
+def _storable(column: Any) -> Any:
+    # PostgreSQL cannot hold a NUL character, and both databases are to hold the same text.
+    if pa.types.is_string(column.type) and pc.any(pc.match_substring(column, "\0")).as_py():
+        return pc.replace_substring(column, "\0", "\ufffd")
+    return column

@@ -1,0 +1,92 @@
+"""Registering molecules and what is built from them. Each is stored once, whoever adds it first."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from tieline.chem import directory
+from tieline.chem.names import states_stereo
+from tieline.chem.refrigerants import refrigerant_of
+from tieline.chem.structure import Structure
+from tieline.schema.revision import Revision
+
+Mixture = tuple[tuple[str, float], ...]
+"""InChIKeys in order, each with its mole fraction."""
+
+# Where PubChem has no common name, the directory has a catalogue code.
+_CODE = re.compile(r"[a-z]*[ _-]?\d{3,}[\w-]*|")
+
+
+def add_molecules(revision: Revision, structures: Iterable[Structure]) -> dict[str, int]:
+    """The id for each InChIKey. A new molecule gets the directory's name and numbers."""
+    by_key = {structure.inchikey: structure for structure in reversed(list(structures))}
+    ids, new = revision.find_or_add("molecule", "inchikey", (s._asdict() for s in reversed(by_key.values())))
+    listed = directory.find("inchikey", new)
+    claims = []
+    for key in sorted(new, key=ids.__getitem__):
+        refrigerant = refrigerant_of(key)
+        found = [("refrigerant", refrigerant.number), ("cas", refrigerant.cas)] if refrigerant else []
+        for entry in listed.get(key, []):
+            if by_key[key].has_stereo or not states_stereo(entry.name):
+                name = entry.iupac_name if _CODE.fullmatch(entry.name) else entry.name
+                found += [("name", name), ("cas", entry.cas)]
+        claims += [
+            {"molecule_id": ids[key], "kind": kind, "identifier": text, "is_disputed": False}
+            for kind, text in dict.fromkeys(found)
+            if text
+        ]
+    revision.append_new("identifier", claims)
+    return ids
+
+
+def add_systems(revision: Revision, systems: Sequence[Sequence[str]], molecule_ids: Mapping[str, int]) -> list[int]:
+    """The id for each set of InChIKeys."""
+    keys = ["+".join(sorted(system)) for system in systems]
+    rows = (
+        {"content_key": key, "n_components": len(system), "molecule_id": molecule_ids.get(key)}
+        for key, system in zip(keys, systems, strict=True)
+    )
+    ids, new = revision.find_or_add("system", "content_key", rows)
+    revision.append(
+        "system_component",
+        [
+            {"system_id": ids[key], "molecule_id": molecule_ids[inchikey]}
+            for key in sorted(new, key=ids.__getitem__)
+            for inchikey in key.split("+")
+        ],
+    )
+    return [ids[key] for key in keys]
+
+
+def add_solvents(revision: Revision, solvents: Sequence[Mixture], molecule_ids: Mapping[str, int]) -> list[int]:
+    keys = ["+".join(f"{inchikey}:{fraction:.10g}" for inchikey, fraction in solvent) for solvent in solvents]
+    system_ids = add_systems(revision, [[inchikey for inchikey, _ in solvent] for solvent in solvents], molecule_ids)
+    rows = ({"content_key": key, "system_id": id_} for key, id_ in zip(keys, system_ids, strict=True))
+    ids, new = revision.find_or_add("solvent", "content_key", rows)
+    revision.append(
+        "solvent_component",
+        [
+            {"solvent_id": ids[key], "molecule_id": molecule_ids[inchikey], "mole_fraction": fraction}
+            for key, solvent in dict(zip(keys, solvents, strict=True)).items()
+            if key in new
+            for inchikey, fraction in solvent
+        ],
+    )
+    return [ids[key] for key in keys]
+
+
+def add_geometry(
+    revision: Revision, molecule_id: int, elements: Sequence[str], positions_m: Sequence[Sequence[float]]
+) -> int:
+    atoms = [(element, *map(float, position)) for element, position in zip(elements, positions_m, strict=True)]
+    key = hashlib.sha256(repr((molecule_id, atoms)).encode()).hexdigest()
+    ids, new = revision.find_or_add("geometry", "content_key", [{"content_key": key, "molecule_id": molecule_id}])
+    if new:
+        revision.append(
+            "geometry_atom",
+            [
+                {"geometry_id": ids[key], "position": position, "element": element, "x_m": x, "y_m": y, "z_m": z}
+                for position, (element, x, y, z) in enumerate(atoms)
+            ],
+        )
+    return ids[key]

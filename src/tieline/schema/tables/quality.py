@@ -1,0 +1,62 @@
+"""Flags, reviews and recommendations. A measurement's status is derived from them, never stored."""
+
+from typing import get_args
+
+from tieline.chem.vocabulary import Origin, Severity
+from tieline.schema.tables.building import check, integer, key, link, one_of, real, table, text
+
+flag = table(
+    "flag",
+    "One rule's finding about one measurement",
+    key("flag_id"),
+    link("measurement_id", index=True),
+    text("rule"),
+    integer("rule_version"),
+    text("severity"),
+    text("message"),
+    one_of("severity", get_args(Severity)),
+    is_bulk=True,
+)
+
+flag_clearance = table(
+    "flag_clearance",
+    "One flag that a later check no longer raised",
+    key("clearance_id"),
+    link("flag_id", unique=True),
+    is_bulk=True,
+)
+
+review = table(
+    "review",
+    "One person's decision about one measurement",
+    key("review_id"),
+    link("measurement_id", index=True),
+    text("decision"),
+    link("correction_id", "measurement", nullable=True),
+    text("reviewer"),
+    text("reason"),
+    one_of("decision", ("accepted", "rejected")),
+)
+
+recommendation = table(
+    "recommendation",
+    "One recommended value of a constant",
+    key("recommendation_id"),
+    link("molecule_id", index=True),
+    link("property_id"),
+    real("value", nullable=True),
+    real("uncertainty", nullable=True),
+    text("origin", nullable=True),
+    text("reason"),
+    one_of("origin", get_args(Origin)[:2]),
+    check("uncertainty", "uncertainty > 0"),
+    is_bulk=True,
+)
+
+recommendation_input = table(
+    "recommendation_input",
+    "One measurement that a recommendation rests on",
+    link("recommendation_id", primary_key=True),
+    link("measurement_id", primary_key=True, index=True),
+    is_bulk=True,
+)

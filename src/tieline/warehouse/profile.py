@@ -1,0 +1,63 @@
+"""All that the store knows about one molecule."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from tieline.chem.claims import Claim
+from tieline.chem.structure import Structure
+from tieline.errors import IdentityError, TielineError
+from tieline.schema.store import Store
+from tieline.warehouse.lookup import identify_in
+from tieline.warehouse.snapshot import snapshot
+
+
+class Profile(NamedTuple):
+    molecule: pd.DataFrame
+    """One row."""
+    identifiers: pd.DataFrame
+    best_values: pd.DataFrame
+    measurements: pd.DataFrame
+    predictions: pd.DataFrame
+    flags: pd.DataFrame
+    curves: pd.DataFrame
+    mixtures: pd.DataFrame
+    """The mixtures that it is part of, with their numbers of values."""
+    isomers: pd.DataFrame
+    """Stored molecules of the same connectivity."""
+
+
+_QUERIES = {
+    "molecule": "FROM molecules WHERE inchikey = $1",
+    "identifiers": "FROM identifiers WHERE inchikey = $1 ORDER BY kind, identifier, source",
+    "best_values": "FROM best_values WHERE inchikey = $1 ORDER BY property",
+    "measurements": "FROM measurements WHERE inchikey = $1 ORDER BY property, source, measurement_id",
+    "predictions": "FROM current_predictions WHERE inchikey = $1 ORDER BY property, model",
+    "flags": "FROM quality_flags WHERE inchikey = $1 ORDER BY measurement_id, rule",
+    "curves": """SELECT curve_id, property, method, source, count(*) AS samples FROM curves WHERE inchikey = $1
+        GROUP BY ALL ORDER BY 1""",
+    "mixtures": """WITH named AS (
+            SELECT system_id, string_agg(coalesce(name, inchikey), ' + ' ORDER BY inchikey) AS mixture FROM systems
+            WHERE n_components > 1 GROUP BY 1 HAVING bool_or(inchikey = $1))
+        SELECT system_id, mixture, property, count(*) AS "values" FROM named JOIN measurements USING (system_id)
+        GROUP BY ALL ORDER BY ALL""",
+    "isomers": "FROM molecules WHERE inchikey <> $1 AND inchikey[:14] = $1[:14] ORDER BY molecule_id",
+}
+
+
+def find_structure(store: Store, identifier: str) -> Structure:
+    (found,) = identify_in(store, [Claim(identifier=identifier)], use_names=True)
+    if isinstance(found, IdentityError):
+        raise found
+    return found.structure
+
+
+def profile(store: Store, identifier: str) -> Profile:
+    with snapshot(store.location) as warehouse:
+        structure = find_structure(store, identifier)
+        found = Profile(**{name: warehouse.frame(query, [structure.inchikey]) for name, query in _QUERIES.items()})
+    if found.molecule.empty:
+        isomers = ", ".join(found.isomers["smiles"])
+        hint = f"It has the isomers {isomers}" if isomers else "`tieline predict` can still estimate its constants"
+        raise TielineError(f"the store has nothing on {structure.smiles} ({structure.inchikey}). {hint}")
+    return found

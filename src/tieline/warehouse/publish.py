@@ -1,0 +1,154 @@
+"""Bringing the warehouse up to date, at a cost in proportion to what is new."""
+
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import sqlalchemy as sa
+
+from tieline.errors import TielineError
+from tieline.schema import bulk
+from tieline.schema.files import flush_to_disk
+from tieline.schema.locks import locked
+from tieline.schema.revision import Revision
+from tieline.schema.store import Store
+from tieline.schema.tables import TABLES, arrow_schema, data, provenance
+from tieline.warehouse.manifest import Manifest
+
+_DUCKDB_TYPES = {"int64": "BIGINT", "double": "DOUBLE", "string": "VARCHAR", "bool": "BOOLEAN"}
+# Larger parts are never merged, so a small load never pays for a large one.
+_MERGE_BELOW_ROWS = 200_000
+# Smaller writes are quicker to read back from the store than to keep aside.
+_SPOOL_FROM_ROWS = 5_000
+
+
+def refresh(store: Store) -> None:
+    """Publish every committed revision."""
+    store.require()
+    _publish(store)
+
+
+@contextmanager
+def spooled_revision(store: Store, action: str) -> Iterator[Revision]:
+    """A revision whose large writes also go straight to Parquet, which spares reading them back."""
+    with scratch_folder(store.location.warehouse) as folder:
+        writers: dict[str, pq.ParquetWriter | None] = {}
+
+        def spool(name: str, rows: pa.Table) -> None:
+            if name not in writers:
+                writers[name] = _writer(folder / name, name) if len(rows) >= _SPOOL_FROM_ROWS else None
+            if writer := writers[name]:
+                writer.write_table(rows)
+
+        try:
+            with store.revision(action) as revision:
+                revision.on_append = spool
+                yield revision
+                for writer in filter(None, writers.values()):
+                    writer.close()
+        finally:
+            for writer in filter(None, writers.values()):
+                with suppress(OSError):
+                    writer.close()
+        if spooled := {name: folder / name for name, writer in writers.items() if writer}:
+            # The revision is committed. If publishing fails, the next query tries again and reports it.
+            with suppress(OSError, TielineError):
+                _publish(store, revision.number, spooled)
+
+
+@contextmanager
+def scratch_folder(warehouse: Path) -> Iterator[Path]:
+    """Room for large temporary files. What a killed process leaves is removed once nobody else is at work."""
+    folder = warehouse / "scratch" / uuid.uuid4().hex
+    with locked(warehouse / "scratch.lock", wait=False) as is_alone:
+        if is_alone:
+            shutil.rmtree(folder.parent, ignore_errors=True)
+    with locked(warehouse / "scratch.lock", shared=True):
+        folder.mkdir(parents=True)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _publish(store: Store, spooled_number: int = 0, spooled: dict[str, Path] | None = None) -> None:
+    folder = store.location.warehouse
+    with locked(folder / "publish.lock"), store.reading() as connection:
+        (folder / "parts").mkdir(exist_ok=True)
+        manifest = Manifest.read(folder)
+        if manifest.token != _token(connection, manifest.revision):
+            manifest = Manifest()
+        latest = connection.execute(sa.select(provenance.store_state.c.last_revision)).scalar_one()
+        if manifest.revision == latest:
+            return
+        if spooled and manifest.revision < spooled_number:
+            _advance(connection, folder / "parts", manifest, spooled_number - 1, {})
+            _advance(connection, folder / "parts", manifest, spooled_number, spooled)
+        _advance(connection, folder / "parts", manifest, latest, {})
+        manifest.write(folder)
+        with locked(folder / "readers.lock", wait=False) as is_unread:
+            if is_unread:
+                for path in set((folder / "parts").iterdir()) - {folder / "parts" / name for name in manifest.files()}:
+                    path.unlink()
+
+
+def _token(connection: sa.Connection, number: int) -> str | None:
+    columns = provenance.revision.c
+    return connection.scalar(sa.select(columns.token).where(columns.revision == number))
+
+
+def _advance(
+    connection: sa.Connection, folder: Path, manifest: Manifest, number: int, spooled: dict[str, Path]
+) -> None:
+    if manifest.revision >= number:
+        return
+    for name, table in TABLES.items():
+        schema, key = arrow_schema(name), next(iter(table.primary_key))
+        manifest.columns[name] = {field.name: _DUCKDB_TYPES.get(str(field.type), "TIMESTAMP") for field in schema}
+        is_new = sa.and_(key > manifest.last_keys.get(name, 0), table.c.revision <= number)
+        last_key = connection.scalar(sa.select(key).where(is_new).order_by(key.desc()).limit(1))
+        if last_key is None:
+            continue
+        if name in spooled:
+            path = spooled[name].replace(_new_part(folder, name))
+        else:
+            path = _write(folder, name, bulk.select(connection, sa.select(table).where(is_new).order_by(key), schema))
+        manifest.last_keys[name] = last_key
+        _add_part(manifest.parts.setdefault(name, []), name, path)
+    columns = data.property.c
+    constants = sa.select(columns.property, columns.unit, columns.revision).where(columns.is_constant)
+    manifest.constants = [(*row,) for row in connection.execute(constants.order_by(columns.property_id))]
+    manifest.revision, manifest.token = number, _token(connection, number) or ""
+
+
+def _add_part(parts: list[tuple[str, int]], name: str, path: Path) -> None:
+    """Merge small parts of like size, so that thousands of loads leave a few files."""
+    paths, rows = [path], pq.read_metadata(path).num_rows
+    while parts and rows < _MERGE_BELOW_ROWS and parts[-1][1] < min(_MERGE_BELOW_ROWS, max(2 * rows, 1000)):
+        file, earlier_rows = parts.pop()
+        paths.insert(0, path.with_name(file))
+        rows += earlier_rows
+    if len(paths) > 1:
+        path = _write(path.parent, name, [pa.concat_tables(pq.ParquetFile(part).read() for part in paths)])
+    flush_to_disk(path)
+    parts.append((path.name, rows))
+
+
+def _new_part(folder: Path, name: str) -> Path:
+    return folder / f"{name}-{uuid.uuid4().hex}.parquet"
+
+
+def _writer(path: Path, name: str) -> pq.ParquetWriter:
+    return pq.ParquetWriter(path, arrow_schema(name), compression="snappy", use_dictionary=False)
+
+
+def _write(folder: Path, name: str, batches: Iterable[pa.RecordBatch | pa.Table]) -> Path:
+    path = _new_part(folder, name)
+    with _writer(path, name) as writer:
+        for batch in batches:
+            writer.write(batch)
+    return path

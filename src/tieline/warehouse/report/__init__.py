@@ -1,0 +1,80 @@
+"""One self-contained HTML page on the state of the store: coverage, flags, and how well the models do."""
+
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+
+from tieline.schema.location import Location
+from tieline.warehouse.report import plots
+from tieline.warehouse.snapshot import snapshot
+
+TOTALS = """SELECT
+    (SELECT count(*) FROM molecule) AS molecules,
+    count(*) FILTER (origin = 'experimental') AS experimental_values,
+    count(*) FILTER (origin = 'reference') AS reference_values,
+    count(DISTINCT inchikey) FILTER (origin = 'reference' AND property = 'vapor_pressure') AS reference_fluids,
+    count(*) FILTER (status = 'suspect') AS suspect_values,
+    (SELECT count(*) FROM rejected_rows) AS rejected_rows,
+    (SELECT count(*) FROM current_predictions) AS current_predictions
+    FROM measurements"""
+
+_TABLES = {
+    "coverage": """
+        WITH measured AS (
+            SELECT property, unit, count(*) AS "values",
+            count(DISTINCT system_id) FILTER (status = 'accepted') AS measured
+            FROM measurements GROUP BY ALL),
+        filled AS (
+            SELECT property, count(DISTINCT inchikey) AS predicted FROM current_predictions
+            ANTI JOIN best_values USING (inchikey, property) WHERE in_domain GROUP BY ALL)
+        SELECT property, unit, "values", measured, coalesce(predicted, 0) AS predicted
+        FROM measured LEFT JOIN filled USING (property) ORDER BY measured + coalesce(predicted, 0) DESC, 1""",
+    "flags": """
+        SELECT rule, severity, count(*) AS count, arg_min(coalesce(name, inchikey, 'a mixture') || ': ' || message,
+        flag_id) AS example
+        FROM quality_flags LEFT JOIN molecules USING (inchikey) GROUP BY ALL ORDER BY severity, count DESC""",
+    "sources": """
+        SELECT source, citation, sum(rows_read) AS rows_read, sum(rows_rejected) AS rows_rejected
+        FROM sources JOIN loads USING (source) WHERE superseded_by IS NULL GROUP BY ALL
+        ORDER BY rows_read DESC LIMIT 100""",
+}
+
+# One point per held-out molecule, as in the stored metrics.
+_HELD_OUT = """
+    SELECT model, version, p.property, p.unit, inchikey, median(DISTINCT m.value) AS measured, p.value AS predicted,
+    upper_95
+    FROM training_rows JOIN measurements m USING (measurement_id)
+    JOIN current_predictions p USING (model, version, inchikey)
+    WHERE split = 'test' AND p.property = m.property GROUP BY ALL ORDER BY ALL"""
+_METRICS = """
+    SELECT model, version, property, unit, map(list(metric), list(value)) AS scores
+    FROM model_metrics JOIN model_versions USING (model, version, property) JOIN properties USING (property)
+    WHERE is_current AND split = 'test' GROUP BY ALL ORDER BY model, version"""
+
+
+def write_report(location: Location, path: Path) -> dict[str, int]:
+    """Returns the store's totals."""
+    with snapshot(location) as warehouse:
+        (totals,) = warehouse.arrow(TOTALS).to_pylist()
+        tables = {name: warehouse.arrow(query).to_pylist() for name, query in _TABLES.items()}
+        held_out, metrics = warehouse.frame(_HELD_OUT), warehouse.execute(_METRICS).fetchall()
+    models = [
+        {
+            "name": name,
+            "versions": [
+                {"version": version, "property": key, "shown": plots.shown_unit(unit), **scores}
+                for model, version, key, unit, scores in metrics
+                if model == name
+            ],
+            "parity": plots.parity(points),
+            "calibration": plots.calibration(points),
+        }
+        for name, points in held_out.groupby("model")
+    ]
+    template = jinja2.Environment(autoescape=True).from_string(
+        files(__package__).joinpath("page.html").read_text("utf-8")
+    )
+    page = template.render(revision=warehouse.revision, totals=totals, models=models, **tables)
+    path.write_text(page, "utf-8")
+    return dict(totals)

@@ -1,0 +1,129 @@
+"""DuckDB over one revision of the warehouse. With the warehouse current, this imports neither pandas nor SQLAlchemy."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from tieline.errors import TielineError
+from tieline.schema.location import Location
+from tieline.schema.locks import locked
+from tieline.schema.views import views
+from tieline.warehouse.manifest import Manifest
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+
+def connect(spill_folder: Path, **settings: Any) -> duckdb.DuckDBPyConnection:
+    """An in-memory DuckDB that downloads nothing and sees no Python variables."""
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": str(spill_folder),
+            **settings,
+        }
+    )
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+def literal(text: object) -> str:
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+class Snapshot:
+    """Every table and view as of one revision. They are defined on first use, which keeps small queries quick."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, folder: Path, manifest: Manifest, revision: int) -> None:
+        self.connection = connection
+        self.revision = revision
+        self.views = views({key: unit for key, unit, added in manifest.constants if added <= revision})
+        self.files = {
+            name: [str(folder / "parts" / file) for file, _ in manifest.parts.get(name, [])]
+            for name in manifest.columns
+        }
+        self.overrides: dict[str, str] = {}
+        """Queries that stand in for tables. In each, `{all}` is the whole table."""
+        self._manifest = manifest
+        self._defined: set[str] = set()
+
+    def define(self, query: str) -> None:
+        """Define each table and view that the query may use."""
+        for name in set(re.findall(r"\w+", query.lower())) & (self.files.keys() | self.views.keys()):
+            if name not in self._defined:
+                self._defined.add(name)
+                if name in self.views:
+                    sql = self.views[name].sql
+                    self.define(sql)
+                else:
+                    sql = self.overrides.get(name, "{all}").replace("{all}", self.table_sql(name))
+                self.connection.execute(f"CREATE VIEW {name} AS {sql}")
+
+    def execute(self, query: str, parameters: Sequence[Any] = (), **tables: Any) -> duckdb.DuckDBPyRelation:
+        """Run the project's own SQL. Keyword arguments are Arrow tables or DataFrames that it can name."""
+        self.define(query)
+        for name, table in tables.items():
+            self.connection.register(name, table)
+        return self.connection.sql(query, params=list(parameters) or None)
+
+    def arrow(self, query: str, parameters: Sequence[Any] = (), **tables: Any) -> "pa.Table":
+        return self.execute(query, parameters, **tables).to_arrow_table()
+
+    def frame(self, query: str, parameters: Sequence[Any] = (), **tables: Any) -> "pd.DataFrame":
+        return self.execute(query, parameters, **tables).df()
+
+    def table_sql(self, name: str) -> str:
+        if not self.files[name]:
+            columns = ", ".join(f'NULL::{kind} AS "{column}"' for column, kind in self._manifest.columns[name].items())
+            return f"SELECT {columns} WHERE false"
+        files = ", ".join(map(literal, self.files[name]))
+        sql = f"SELECT * FROM read_parquet([{files}], hive_partitioning = false)"
+        return sql if self.revision == self._manifest.revision else f"{sql} WHERE revision <= {self.revision}"
+
+
+@contextmanager
+def snapshot(location: Location, as_of: int | str | date | None = None, **settings: Any) -> Iterator[Snapshot]:
+    """The latest committed revision, or an earlier one by number or by UTC date."""
+    folder = location.warehouse
+    token = location.latest_token()
+    while True:
+        if token is None or Manifest.read(folder).token != token:
+            from tieline.schema.store import Store
+            from tieline.warehouse.publish import refresh
+
+            refresh(Store(location))
+        # While this lock is shared, no file is deleted.
+        with locked(folder / "readers.lock", shared=True):
+            manifest = Manifest.read(folder)
+            if not manifest.token:
+                continue  # Files went between reading the manifest and listing them.
+            with closing(connect(folder / f"spill-{os.urandom(8).hex()}", **settings)) as connection:
+                number = manifest.revision if as_of is None else _revision_number(folder, manifest, as_of)
+                yield Snapshot(connection, folder, manifest, number)
+                return
+
+
+def _revision_number(folder: Path, manifest: Manifest, as_of: int | str | date) -> int:
+    if re.fullmatch(r"[0-9]{1,18}", str(as_of)):
+        if not 1 <= int(str(as_of)) <= manifest.revision:
+            raise TielineError(f"there is no revision {as_of}: the store has 1 to {manifest.revision}")
+        return int(str(as_of))
+    try:
+        day = date.fromisoformat(str(as_of))
+    except ValueError:
+        raise TielineError(f"--as-of takes a revision number or a date such as 2027-03-31, not {as_of!r}") from None
+    with closing(connect(folder / "spill")) as connection:
+        latest = Snapshot(connection, folder, manifest, manifest.revision)
+        [(number,)] = latest.execute(f"SELECT max(revision) FROM revision WHERE created_at::DATE <= '{day}'").fetchall()
+    if number is None:
+        raise TielineError(f"the store has no revision on or before {day}")
+    return int(number)
