@@ -1,10 +1,26 @@
+import os
+import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
+import postgres_server
 import pytest
 from hypothesis import settings
 
+import tieline
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+# A developer's own store or Prefect server must never be touched.
+for variable in ("TIELINE_HOME", "TIELINE_DB", "PREFECT_API_URL", "PREFECT_PROFILE"):
+    os.environ.pop(variable, None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def prefect_home(tmp_path_factory):
+    os.environ["PREFECT_HOME"] = str(tmp_path_factory.mktemp("prefect"))
 
 
 @pytest.fixture(scope="session")
@@ -14,3 +30,53 @@ def shared():
     if not folder.is_dir():
         pytest.skip("no ../shared folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    programs = postgres_server.find_programs()
+    if programs is None:
+        (pytest.fail if os.environ.get("TIELINE_REQUIRE_POSTGRES") else pytest.skip)("PostgreSQL is not installed")
+    with postgres_server.running(programs) as server:
+        yield server
+
+
+@pytest.fixture
+def db(tmp_path):
+    """An empty database on the embedded store."""
+    return tieline.open(tmp_path / "home")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def each_db(request, tmp_path):
+    """An empty database on each kind of store in turn."""
+    url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
+    return tieline.open(tmp_path / "home", url)
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write a small file from indented text."""
+
+    def write(text, name="table.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"), "utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run the real command on a database, in a new process."""
+
+    def run(db, *arguments, status=0):
+        location = {"TIELINE_HOME": str(db.location.home), "TIELINE_DB": db.location.server_url or ""}
+        command = [sys.executable, "-m", "tieline", *map(str, arguments)]
+        done = subprocess.run(command, env=os.environ | location, capture_output=True, text=True)
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr and "a fault in tieline" not in done.stderr
+        return done
+
+    return run

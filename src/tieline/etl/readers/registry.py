@@ -7,7 +7,16 @@ from tieline.etl.readers.base import InputFile, Reader
 
 # Each module has a READER. Plain tables come last, since most formats look like one.
 _MODULES: tuple[str, ...] = (
-    # "table",
+    "thermoml",
+    "cosmo",
+    "cosmotherm",
+    "sigma_profile",
+    "cassandra",
+    "lammps",
+    "refprop_fluid",
+    "freesolv",
+    "refprop_table",
+    "table",
 )
 
 

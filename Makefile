@@ -1,0 +1,33 @@
+# TensorFlow with NumPy 1, which GPflow needs, exists for Python 3.11 and 3.12 only.
+PYTHON ?= $(shell for p in python3 python3.12 python3.11; do \
+	$$p -c 'import sys; sys.exit(sys.version_info[:2] not in ((3, 11), (3, 12)))' 2>/dev/null && echo $$p && break; done)
+BIN = .venv/bin
+
+.PHONY: build test lint postgres
+
+build: .venv/installed
+	$(BIN)/tieline build
+
+test: .venv/installed-dev postgres
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+postgres:
+	@bash .ci/install-postgres
+
+$(BIN)/python:
+	@test -n "$(PYTHON)" || { echo "tieline needs Python 3.11 or 3.12: make PYTHON=/path/to/python" >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@touch $@ .venv/installed

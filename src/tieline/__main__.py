@@ -1,0 +1,3 @@
+from tieline.api.cli import main
+
+main()

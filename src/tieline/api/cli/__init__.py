@@ -1,0 +1,32 @@
+"""The `tieline` command. Results go to standard output, and messages to standard error."""
+
+import os
+import sys
+
+import click
+
+from tieline.api.cli import loading, modelling, querying
+from tieline.api.cli.options import location_options
+from tieline.errors import TielineError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="tieline")
+@location_options
+def tieline() -> None:
+    """A property database for chemists and chemical engineers. Start with `tieline build`."""
+
+
+for command in (*loading.COMMANDS, *querying.COMMANDS, *modelling.COMMANDS):
+    tieline.add_command(command)
+
+
+def main() -> None:
+    try:
+        tieline()
+    except (TielineError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except Exception as error:
+        if os.environ.get("TIELINE_DEBUG"):
+            raise
+        sys.exit(f"Error: {type(error).__name__}: {error}\nThis is a fault in tieline. TIELINE_DEBUG=1 shows where.")

@@ -1,0 +1,93 @@
+"""Commands that train models and use them."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tieline.api.cli.options import FILE, database, location_options, output_options, working
+from tieline.api.cli.querying import print_sections
+from tieline.api.output import write_frame
+
+
+@click.command()
+@click.argument("model")
+@click.option("--property", metavar="KEY", multiple=True, help="[default: each of the model's that has enough data]")
+@click.option("--source", metavar="NAME", multiple=True, help="Train only on these sources.")
+@click.option("--seed", type=int, default=0, show_default=True)
+@click.option("--test", type=FILE, help="Molecules to keep out and score on. [default: a random fifth]")
+@output_options
+@location_options
+def train(format: str | None, output: Path | None, **options: Any) -> None:
+    """Train a new version of MODEL per property, make it current, and predict for every molecule."""
+    with working("Training") as db:
+        versions = db.train(**options)
+    write_frame(versions, format, output)
+
+
+@click.command()
+@click.argument("molecules", nargs=-1)
+@click.option("--input", type=FILE, help="A table with a smiles, inchi, cas or name column.")
+@click.option("--property", metavar="KEY", multiple=True, help="[default: all that have a current model]")
+@click.option("--model", metavar="NAME[:VERSION]", help="[default: the current version of the preferred model]")
+@click.option("--save", is_flag=True, help="Store the molecules and their predictions.")
+@output_options
+@location_options
+def predict(format: str | None, output: Path | None, **options: Any) -> None:
+    """Predict properties, with 95% intervals. It gives the model's value even where one is measured."""
+    with working("Predicting") as db:
+        predictions = db.predict(**options)
+    is_for_reading = format in (None, "table") and output is None
+    if is_for_reading:
+        predictions = predictions.drop(columns=["inchikey", "smiles"]).dropna(axis="columns", how="all")
+    write_frame(predictions, format, output)
+
+
+@click.group()
+@location_options
+def models() -> None:
+    """List, inspect, compare and promote model versions."""
+
+
+@models.command("list")
+@click.argument("model", required=False)
+@output_options
+@location_options
+def list_versions(model: str | None, format: str | None, output: Path | None) -> None:
+    """List the versions with their held-out scores."""
+    write_frame(database().models.list(model), format, output)
+
+
+@models.command()
+@click.argument("name", metavar="MODEL[:VERSION]")
+@location_options
+def show(name: str) -> None:
+    """Show a version, or a model's current ones: settings, scores and training data."""
+    details = database().models.show(name)
+    # A test set's list of InChIKeys would fill the screen.
+    versions = details.versions.assign(settings=details.versions["settings"].str.slice(0, 60))
+    print_sections({"Versions": versions, "Metrics": details.metrics, "Training data": details.sources})
+
+
+@models.command()
+@click.argument("first", metavar="MODEL:VERSION")
+@click.argument("second", metavar="MODEL:VERSION")
+@output_options
+@location_options
+def diff(first: str, second: str, format: str | None, output: Path | None) -> None:
+    """Score two versions on the molecules that neither trained on."""
+    with working("Comparing") as db:
+        scores = db.models.diff(first, second)
+    write_frame(scores, format, output)
+
+
+@models.command()
+@click.argument("name", metavar="MODEL:VERSION")
+@location_options
+def promote(name: str) -> None:
+    """Make a version the current one."""
+    database().models.promote(name)
+    click.echo(f"{name} is current")
+
+
+COMMANDS = (train, predict, models)

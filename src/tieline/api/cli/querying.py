@@ -1,0 +1,104 @@
+"""Commands that read the store."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tieline.api.cli.options import as_of_option, database, location, location_options, output_options, working
+from tieline.api.output import plain_text, write_frame, write_result
+
+if TYPE_CHECKING:
+    from tieline.warehouse.profile import Profile
+
+# A longer run of one property from one source is summarized.
+_LISTED_VALUES = 6
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("query")
+@as_of_option
+@output_options
+@location_options
+def sql(query: str, as_of: str | None, format: str | None, output: Path | None) -> None:
+    """Run one read-only query in DuckDB's SQL. Try "show tables" and "describe measurements".
+
+    With - as the query, it is read from standard input.
+    """
+    from tieline.warehouse.read_only import read_only
+
+    query = sys.stdin.read() if query == "-" else query
+    with read_only(location(), query, as_of) as connection:
+        write_result(connection, query, format, output)
+
+
+@click.command()
+@click.argument("molecule")
+@location_options
+def show(molecule: str) -> None:
+    """Show all that is known of a molecule, by name, CAS or refrigerant number, SMILES, InChI or InChIKey."""
+    profile = database().show(molecule)
+    _print_identity(profile)
+    values = profile.measurements
+    is_long = values.groupby(["property", "source"])["value"].transform("size") > _LISTED_VALUES
+    runs = values[is_long].groupby(["property", "origin", "source"], as_index=False)
+    print_sections(
+        {
+            "Best values": profile.best_values[["property", "value", "uncertainty", "unit", "origin", "reason"]],
+            "Measurements": values[~is_long][
+                ["measurement_id", "property", "phase", "temperature_k", "pressure_pa", "qualifier", "value",
+                 "uncertainty", "unit", "origin", "status", "source"]
+            ],
+            "Tables": runs.agg(count=("value", "size"), from_k=("temperature_k", "min"), to_k=("temperature_k", "max")),
+            "Predictions": profile.predictions[
+                ["property", "value", "lower_95", "upper_95", "unit", "in_domain", "model", "version"]
+            ],
+            "Flags": profile.flags[["measurement_id", "rule", "severity", "message"]],
+            "Curves": profile.curves,
+            "Mixtures": profile.mixtures,
+            "Stereoisomers and isotopologues": profile.isomers[["name", "smiles"]],
+        }
+    )  # fmt: skip
+
+
+def _print_identity(profile: "Profile") -> None:
+    molecule = profile.molecule.fillna("").iloc[0]
+    claims = profile.identifiers[~profile.identifiers["is_disputed"] & (profile.identifiers["kind"] != "cas")]
+    others = {text.lower(): text for text in claims["identifier"] if text.lower() != molecule["name"].lower()}
+    click.echo(plain_text(molecule["name"] or molecule["smiles"]))
+    for label, text in {
+        "InChIKey": molecule["inchikey"],
+        "SMILES": molecule["smiles"],
+        "Formula": f"{molecule['formula']}, {molecule['molar_mass_g_mol']:.3f} g/mol",
+        "CAS": molecule["cas"],
+        "Also": "; ".join(others.values()),
+    }.items():
+        if text:
+            click.echo(plain_text(f"  {label:<9} {text}"))
+
+
+def print_sections(sections: dict[str, Any]) -> None:
+    for title, frame in sections.items():
+        if len(frame):
+            click.echo(f"\n{title}")
+            write_frame(frame.dropna(axis="columns", how="all"))
+
+
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--include-restricted", is_flag=True, help="Also export sources that were loaded with --restricted.")
+@as_of_option
+@location_options
+def export(folder: Path, **options: Any) -> None:
+    """Write the store as a folder of Parquet files that opens without tieline."""
+    from tieline.warehouse.export import describe_left_out
+
+    with working("Exporting") as db:
+        bundle = db.export(folder, **options)
+    click.echo(f"Wrote revision {bundle.revision} to {bundle.folder}: {bundle.rows['measurements']:,} measurements")
+    if bundle.left_out:
+        click.echo(f"Left out as restricted: {describe_left_out(bundle.left_out)}", err=True)
+
+
+COMMANDS = (sql, show, export)

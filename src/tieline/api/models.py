@@ -1,0 +1,72 @@
+"""The model versions of a database."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from tieline.errors import TielineError
+from tieline.models import registry
+from tieline.models.comparison import compare
+from tieline.schema.store import Store
+from tieline.warehouse.snapshot import Snapshot, snapshot
+
+_LIST = """
+    SELECT model, version, property, is_current,
+        max(value) FILTER (split = 'train' AND metric = 'n')::BIGINT AS n_train,
+        max(value) FILTER (split = 'test' AND metric = 'n')::BIGINT AS n_test,
+        max(value) FILTER (split = 'test' AND metric = 'mae') AS test_mae, unit,
+        max(value) FILTER (split = 'test' AND metric = 'coverage_95') AS test_coverage_95, created_at
+    FROM model_versions JOIN properties USING (property) LEFT JOIN model_metrics USING (model, version, property)
+    WHERE model = coalesce(?, model) GROUP BY ALL ORDER BY model, version"""
+
+
+class VersionDetails(NamedTuple):
+    versions: pd.DataFrame
+    metrics: pd.DataFrame
+    sources: pd.DataFrame
+    """The training and test rows, counted by source."""
+
+
+_DETAILS = VersionDetails(
+    "FROM model_versions SEMI JOIN chosen USING (model, version) ORDER BY version",
+    "FROM model_metrics SEMI JOIN chosen USING (model, version) ORDER BY version, metric, split DESC",
+    """SELECT version, source, origin, split, count(*) AS "rows" FROM training_rows
+        SEMI JOIN chosen USING (model, version)
+    JOIN measurement USING (measurement_id) JOIN data_column USING (data_column_id) JOIN loads USING (load_id)
+    GROUP BY ALL ORDER BY ALL""",
+)
+
+
+class Models:
+    """A name is "gcgp:3" for one version or, where that makes sense, "gcgp" for the current ones."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def list(self, model: str | None = None) -> pd.DataFrame:
+        with snapshot(self._store.location) as warehouse:
+            return warehouse.frame(_LIST, [model])
+
+    def show(self, name: str) -> VersionDetails:
+        with snapshot(self._store.location) as warehouse:
+            chosen = pd.DataFrame(registry.named(registry.versions(warehouse), name))[["model", "version"]]
+            return VersionDetails(*(warehouse.frame(query, chosen=chosen) for query in _DETAILS))
+
+    def diff(self, first: str, second: str) -> pd.DataFrame:
+        """Two versions' scores on today's values for the molecules that neither trained on."""
+        with snapshot(self._store.location) as warehouse:
+            return compare(self._store, warehouse, _one(warehouse, first), _one(warehouse, second))
+
+    def promote(self, name: str) -> None:
+        """Make a version the current one."""
+        self._store.require()
+        with self._store.revision(f"promote {name}") as revision, snapshot(self._store.location) as warehouse:
+            version = _one(warehouse, name)
+            if not version.is_current:
+                registry.promote(revision, version.model_version_id)
+
+
+def _one(warehouse: Snapshot, name: str) -> registry.Version:
+    if ":" not in name:
+        raise TielineError(f"name one version, such as {name}:1. See `tieline models list`")
+    return registry.named(registry.versions(warehouse), name)[0]

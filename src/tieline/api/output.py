@@ -1,0 +1,142 @@
+"""Writing rows as a table, CSV, JSON or Parquet. It imports nothing heavy, for the quick path of `tieline sql`."""
+
+import csv
+import json
+import math
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+
+from tieline.errors import TielineError
+
+FORMATS = ("table", "csv", "json", "parquet")
+
+Rows = Iterable[Sequence[Any]]
+
+# What a spreadsheet would run as a formula. Signed numbers and handbook cells such as -114.1(2) are left alone.
+_FORMULA = re.compile(r"\s*[=@]|[\t\r]|\s*[-+](?![-+\d.,\s()eE±]*(dec|sub)?$)")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def write_frame(frame: Any, format: str | None = None, output: Path | None = None) -> None:
+    import pyarrow as pa
+
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    if _chosen(format, output) == "parquet":
+        _write_parquet(table.to_reader(), output)
+    else:
+        _write_text(table.column_names, zip(*table.to_pydict().values(), strict=True), _chosen(format, output), output)
+
+
+def write_result(connection: Any, query: str, format: str | None, output: Path | None) -> None:
+    """Stream the result of a DuckDB query."""
+    if _chosen(format, output) == "parquet":
+        _write_parquet(connection.sql(query).to_arrow_reader(250_000), output)
+    else:
+        result = connection.execute(query)
+        rows = chain.from_iterable(iter(lambda: result.fetchmany(10_000), []))
+        _write_text([column[0] for column in result.description], rows, _chosen(format, output), output)
+
+
+def _chosen(format: str | None, output: Path | None) -> str:
+    suffix = output.suffix.lower().removeprefix(".") if output else None
+    return format or (suffix if suffix in FORMATS else None) or "table"
+
+
+@contextmanager
+def _opened(output: Path | None, is_binary: bool) -> Iterator[IO[Any]]:
+    """A file is replaced only by a whole result."""
+    if output is None:
+        yield sys.stdout.buffer if is_binary else sys.stdout
+        return
+    is_replaceable = not output.exists() or (output.is_file() and not output.is_symlink())
+    partial = output.with_name(f".{output.name}.{os.getpid()}.partial") if is_replaceable else output
+    if not output.parent.is_dir():
+        raise TielineError(f"there is no folder {output.parent}")
+    try:
+        with partial.open("wb") if is_binary else partial.open("w", encoding="utf-8", newline="") as stream:
+            yield stream
+        if is_replaceable:
+            partial.replace(output)
+    finally:
+        if is_replaceable:
+            partial.unlink(missing_ok=True)
+
+
+def _write_parquet(batches: Any, output: Path | None) -> None:
+    import pyarrow.parquet as pq
+
+    if output is None and sys.stdout.isatty():
+        raise TielineError("Parquet is binary: give --output FILE")
+    with (
+        _opened(output, is_binary=True) as stream,
+        pq.ParquetWriter(stream, batches.schema, compression="zstd") as writer,
+    ):
+        for batch in batches:
+            writer.write_batch(batch)
+
+
+def _write_text(columns: Sequence[str], rows: Rows, format: str, output: Path | None) -> None:
+    with _opened(output, is_binary=False) as stream:
+        if format == "csv":
+            writer = csv.writer(stream, lineterminator="\n")
+            writer.writerows([_csv_cell(cell) for cell in row] for row in chain([columns], rows))
+        elif format == "json":
+            _write_json(columns, rows, stream)
+        else:
+            stream.writelines(f"{line}\n" for line in table_lines(columns, rows))
+
+
+def _csv_cell(cell: Any) -> Any:
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _write_json(columns: Sequence[str], rows: Rows, stream: IO[str]) -> None:
+    from decimal import Decimal
+
+    # A join may repeat a column's name, and an object can hold it only once.
+    keys = [name if name not in columns[:i] else f"{name}_{columns[:i].count(name)}" for i, name in enumerate(columns)]
+    encoder = json.JSONEncoder(
+        ensure_ascii=False, default=lambda cell: float(cell) if isinstance(cell, Decimal) else str(cell)
+    )
+    stream.write("[")
+    for number, row in enumerate(rows):
+        cells = (None if isinstance(cell, float) and not math.isfinite(cell) else cell for cell in row)
+        stream.write((",\n " if number else "") + encoder.encode(dict(zip(keys, cells, strict=True))))
+    stream.write("]\n")
+
+
+def plain_text(text: str) -> str:
+    """With no control characters, which a terminal would obey."""
+    return _CONTROL.sub(" ", text)
+
+
+def _table_cell(cell: Any) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.0f}" if 1e5 <= abs(cell) < 1e10 else f"{cell:.6g}"
+    if hasattr(cell, "microsecond"):
+        return str(cell.replace(microsecond=0))
+    return "" if cell is None else str(cell).lower() if isinstance(cell, bool) else plain_text(str(cell))
+
+
+def table_lines(columns: Sequence[str], rows: Rows) -> Iterator[str]:
+    """Aligned text. The first rows set the widths, so that a long result streams."""
+    rows = iter(rows)
+    first = list(islice(rows, 2000))
+    if len(columns) == 2 and columns[0] == "explain_key":
+        yield from (plan for _, plan in first)
+        return
+    cells = [[_table_cell(cell) for cell in row] for row in [columns, *first]]
+    widths = [min(60, max(map(len, column))) for column in zip(*cells, strict=True)]
+    is_number = [any(type(row[index]) in (int, float) for row in first) for index in range(len(columns))]
+    rule = ["-" * width for width in widths]
+    for row in chain(cells[:1], [rule], cells[1:], ([_table_cell(cell) for cell in row] for row in rows)):
+        padded = zip(row, widths, is_number, strict=True)
+        yield "  ".join(text.rjust(width) if right else text.ljust(width) for text, width, right in padded).rstrip()

@@ -1,0 +1,81 @@
+"""What the user says about a load."""
+
+import json
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, get_args
+
+from tieline.chem.vocabulary import Origin
+from tieline.errors import TielineError
+from tieline.etl.readers.base import InputFile, Options
+
+
+@dataclass(frozen=True)
+class LoadSettings:
+    """Each field but `options` is the `tieline ingest` option of that name."""
+
+    options: Options = field(default_factory=Options)
+    source: str | None = None
+    citation: str | None = None
+    licence: str | None = None
+    restricted: bool = False
+    replaces: str | None = None
+    strict: bool = False
+    dry_run: bool = False
+
+    def recorded(self) -> dict[str, Any]:
+        """The settings that make a load what it is, less those left at their default."""
+        given = vars(self.options) | {"properties": None, "source": self.source, "restricted": self.restricted}
+        return json.loads(json.dumps({name: value for name, value in given.items() if value}))
+
+
+def load_settings(
+    *,
+    molecule: str | Sequence[str] | None = None,
+    temperature: float | None = None,
+    pressure: float | None = None,
+    origin: Origin | None = None,
+    reference_state: str | None = None,
+    map: Mapping[str, str] | Sequence[str] | None = None,
+    map_file: str | os.PathLike[str] | None = None,
+    **settings: Any,
+) -> LoadSettings:
+    """From the options of `tieline ingest`. `map` is a dictionary or a list of "HEADER=KEY[:UNIT]"."""
+    if origin is not None and origin not in get_args(Origin):
+        raise TielineError(f"the origin {origin!r} is not one of {', '.join(get_args(Origin))}")
+    for name, unit, number in (("temperature", "K", temperature), ("pressure", "Pa", pressure)):
+        if number is not None and not 0 < number < math.inf:
+            raise TielineError(f"--{name} is in {unit} and must be above zero, not {number}")
+    mapping = _pairs(read_map_file(Path(map_file))) if map_file else {}
+    mapping |= map if isinstance(map, Mapping) else _pairs([map] if isinstance(map, str) else map or ())
+    options = Options(
+        molecules=(molecule,) if isinstance(molecule, str) else tuple(molecule or ()),
+        temperature_k=temperature and float(temperature),
+        pressure_pa=pressure and float(pressure),
+        origin=origin,
+        reference_state=reference_state,
+        mapping=mapping,
+    )
+    return LoadSettings(options, **settings)
+
+
+def _pairs(entries: Sequence[str]) -> dict[str, str]:
+    # A heading may hold "=", as in "density (T=25 °C)"; a key or unit never does.
+    pairs = [entry.rpartition("=") for entry in entries]
+    if bad := [entry for entry, (_, sign, key) in zip(entries, pairs, strict=True) if not sign or not key.strip()]:
+        raise TielineError(f"a mapping is written HEADER=KEY or HEADER=KEY:UNIT, not {bad[0]!r}")
+    return {heading.strip(): key.strip() for heading, _, key in pairs}
+
+
+def read_map_file(path: Path) -> list[str]:
+    if not path.is_file():
+        raise TielineError(f"there is no mapping file {path}")
+    return [line for line in InputFile(path, path.name).text().splitlines() if line.strip()]
+
+
+def write_map_file(path: Path, mapping: Mapping[str, str]) -> None:
+    """One "HEADER=KEY[:UNIT]" per line."""
+    path.write_text("".join(f"{' '.join(heading.splitlines())}={key}\n" for heading, key in mapping.items()), "utf-8")

@@ -1,0 +1,141 @@
+"""A file's batches, identified and in SI units, waiting on disk so that memory stays bounded and the lock is short."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from tieline.chem.properties import NEEDS_REFERENCE_STATE, Property
+from tieline.errors import ReadError
+from tieline.etl.batch import Batch, Column, Curve, Source, arrow_table
+from tieline.etl.loading.batch_work import BatchWork
+from tieline.etl.loading.subjects import Subjects
+from tieline.etl.readers.base import Options
+
+_KEPT_REASONS = 1000
+
+# `staged`, `row`, `point`, `series`, `column`, `subject` and `molecule` count through the whole file from 0.
+SCHEMAS = {
+    "values": pa.schema(
+        dict.fromkeys(("staged", "row", "point", "series", "subject", "column", "molecule", "row_number"), pa.int64())
+        | dict.fromkeys(("temperature_k", "pressure_pa", "value", "value_max", "uncertainty"), pa.float64())
+        | dict.fromkeys(("qualifier", "raw_text"), pa.string())
+    ),
+    "compositions": pa.schema(
+        {"row": pa.int64(), "phase": pa.string(), "molecule": pa.int64(), "mole_fraction": pa.float64()}
+    ),
+    "doubts": pa.schema({"staged": pa.int64(), "rule": pa.string(), "severity": pa.string(), "message": pa.string()}),
+    "rejections": pa.schema(dict.fromkeys(("locator", "raw_text", "reason"), pa.string())),
+}
+
+
+class StagedCurve(NamedTuple):
+    row: int
+    series: int
+    column: int
+    curve: Curve
+
+
+class Staging:
+    def __init__(self, folder: Path, subjects: Subjects, options: Options) -> None:
+        self.folder = folder
+        self.subjects = subjects
+        self._options = options
+        self.columns: dict[tuple[Column, str], int] = {}
+        """Numbers each column and its place."""
+        self.curves: list[StagedCurve] = []
+        self.source: Source | None = None
+        self.understood: dict[tuple[str, str], None] = {}
+        self.ignored: dict[tuple[str, str], None] = {}
+        self.reasons: Counter[str] = Counter()
+        self.batch_count = self.row_count = self.usable_row_count = self.value_count = self.point_count = 0
+
+    @property
+    def properties(self) -> Mapping[str, Property]:
+        return self._options.properties
+
+    def files(self, kind: str) -> list[str]:
+        return [str(self.folder / f"{kind}-{number}.parquet") for number in range(self.batch_count)]
+
+    def read(self, *kinds: str) -> Iterator[tuple[pa.Table, ...]]:
+        """Batch by batch, the staged tables of these kinds."""
+        for paths in zip(*map(self.files, kinds), strict=True):
+            yield tuple(pq.ParquetFile(path).read() for path in paths)
+
+    def add(self, batch: Batch) -> None:
+        self.source = self.source or batch.source
+        self.understood.update(dict.fromkeys(batch.understood))
+        self.ignored.update(dict.fromkeys(batch.ignored))
+        work = BatchWork(batch, self.subjects.resolve(batch.subjects, batch.place))
+        columns = np.array([self._number(column, batch.place) for column in batch.columns], dtype=np.int64)
+        compositions = work.compositions()
+        values = work.values(np.array([self.properties[c.property].is_constant for c in batch.columns], dtype=bool))
+        rows, local_columns = values.pop("row"), values.pop("column")
+        points = _number_points(rows, values["temperature_k"], values["pressure_pa"])
+        order = np.argsort(points, kind="stable")
+        rows, local_columns, points = rows[order], local_columns[order], points[order]
+        staged = arrow_table(
+            SCHEMAS["values"],
+            staged=np.arange(len(rows)) + self.value_count,
+            row=rows + self.row_count,
+            point=points + self.point_count,
+            series=work.per_row("series")[rows],
+            subject=work.per_row("key")[rows],
+            column=columns[local_columns],
+            **{name: data.take(order) for name, data in values.items()},
+        )
+        curves = [curve for curve in batch.curves if curve.row not in work.bad_rows]
+        self.curves += [
+            StagedCurve(c.row + self.row_count, int(work.per_row("series")[c.row]), int(columns[c.column]), c)
+            for c in curves
+        ]
+        is_usable = np.zeros(len(batch.rows), dtype=bool)
+        is_usable[rows] = is_usable[[curve.row for curve in curves]] = True
+        rejections = work.rejections(is_usable)
+        self.reasons.update(r[2] for r in rejections if r[2] in self.reasons or len(self.reasons) < _KEPT_REASONS)
+
+        self._save("values", staged)
+        self._save("compositions", [(row + self.row_count, *rest) for row, *rest in compositions])
+        self._save("doubts", [(index + self.value_count, *rest) for index, *rest in work.doubts(rows, local_columns)])
+        self._save("rejections", rejections)
+        self.batch_count += 1
+        self.row_count += len(batch.rows)
+        self.usable_row_count += int(is_usable.sum())
+        self.value_count += len(rows)
+        self.point_count += int(points[-1]) + 1 if len(points) else 0
+
+    def _number(self, column: Column, place: str) -> int:
+        if column.property not in self.properties:
+            raise ReadError(f"there is no property {column.property!r}: see `tieline properties`")
+        reference_state = column.reference_state
+        if column.property in NEEDS_REFERENCE_STATE:
+            reference_state = reference_state or self._options.reference_state or "unknown"
+        origin = column.origin or self._options.origin or "experimental"
+        column = column._replace(origin=origin, reference_state=reference_state)
+        return self.columns.setdefault((column, place), len(self.columns))
+
+    def _save(self, kind: str, rows: pa.Table | list[tuple[Any, ...]]) -> None:
+        schema = SCHEMAS[kind]
+        if not isinstance(rows, pa.Table):
+            rows = pa.table(list(zip(*rows, strict=True)), schema) if rows else schema.empty_table()
+        path = self.folder / f"{kind}-{self.batch_count}.parquet"
+        pq.write_table(rows, path, compression="none", use_dictionary=False, write_statistics=False)
+
+
+def _number_points(rows: NDArray[Any], temperatures: NDArray[Any], pressures: NDArray[Any]) -> NDArray[np.int64]:
+    """Number each distinct row and state from 0, in the order of the rows."""
+    key = np.zeros(len(rows), dtype=np.int64)
+    for condition in (temperatures, pressures):
+        codes, distinct = pd.factorize(condition, use_na_sentinel=False)
+        key = pd.factorize(key * len(distinct) + codes)[0]
+    key = rows.astype(np.int64) * len(rows) + key
+    order = np.argsort(key, kind="stable")
+    numbers = np.empty_like(key)
+    numbers[order] = np.cumsum(np.diff(key[order], prepend=key[order[:1]]) != 0)
+    return numbers

@@ -1,0 +1,176 @@
+"""Writing a staged file as rows of one revision."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from tieline.etl.loading import duplicates
+from tieline.etl.loading.staging import Staging
+from tieline.etl.quality.single_values import flag_single_values
+from tieline.schema import catalogue
+from tieline.schema.location import Location
+from tieline.schema.revision import Revision
+from tieline.schema.tables import arrow_schema
+from tieline.warehouse.snapshot import snapshot
+
+_DOUBT_RULE_VERSION = 1
+
+
+class LoadWriter:
+    """Ids are the staged numbers plus an offset, so a duplicate just leaves a gap."""
+
+    def __init__(self, revision: Revision, staging: Staging, repeated_in_file: NDArray[np.int64]) -> None:
+        self._revision = revision
+        self._staging = staging
+        self._is_new = np.ones(staging.value_count, dtype=bool)
+        self._is_new[repeated_in_file] = False
+        self._repeated = pa.table({"measurement_id": pa.array([], pa.int64())})
+        self._retired = self._repeated
+        self._stored = staging.subjects.register(revision)
+        self._columns = self._column_rows()
+
+    @property
+    def new_value_count(self) -> int:
+        return int(self._is_new.sum())
+
+    def compare_with_store(self, location: Location, source_id: int, superseded: Sequence[int]) -> None:
+        def numbered(name: str, table: pa.Table) -> pa.Table:
+            return table.append_column(name, pa.arange(0, len(table)))
+
+        with snapshot(location, memory_limit=duplicates.MEMORY_LIMIT, preserve_insertion_order=False) as warehouse:
+            pairs = duplicates.already_stored(
+                warehouse,
+                self._staging,
+                source_id,
+                superseded,
+                columns=numbered("column", pa.Table.from_pylist(self._columns, arrow_schema("data_column"))),
+                subjects=numbered("subject", pa.Table.from_pylist(self._stored.keys, arrow_schema("series"))),
+                molecules=numbered("molecule", pa.table({"molecule_id": self._stored.molecule_ids})),
+            )
+            self._is_new[pairs["staged"].to_numpy()] = False
+            self._repeated = pa.table({"measurement_id": np.unique(pairs["measurement_id"].to_numpy())})
+            if superseded:
+                self._retired = duplicates.no_longer_held(warehouse, superseded, self._repeated)
+
+    def write(self, load: Mapping[str, Any], superseded: Sequence[int], report: Callable[[float], None]) -> int:
+        """Returns the load's id. `load` has the columns of its row, less the counts."""
+        revision, staging = self._revision, self._staging
+        loaded, used_series, used_columns = self._survey()
+        counts = {
+            "rows_read": staging.row_count,
+            "rows_loaded": loaded,
+            "rows_duplicate": staging.usable_row_count - loaded,
+            "rows_rejected": staging.row_count - staging.usable_row_count,
+        }
+        (load_id,) = revision.append_new("load", [{**load, **counts}])
+
+        def of_load(table: pa.Table) -> pa.Table:
+            return table.append_column("load_id", pa.repeat(load_id, len(table)))
+
+        revision.append("supersession", [{"superseded_by": load_id, "load_id": earlier} for earlier in superseded])
+        revision.append("repetition", of_load(self._repeated))
+        revision.append("retirement", of_load(self._retired))
+        staging.subjects.record_claims(revision, self._stored, load_id)
+        series = [{**self._stored.keys[key], "label": label} for key, label, _ in staging.subjects.series]
+        series_ids = self._append_used("series", series, used_series, load_id)
+        column_ids = self._append_used("data_column", self._columns, used_columns, load_id)
+        first_point = revision.new_ids("point", staging.point_count).start
+        first_value = revision.new_ids("measurement", staging.value_count).start
+        columns = [column for column, _ in staging.columns]
+
+        batches = staging.read("values", "compositions", "doubts", "rejections")
+        for number, (values, compositions, doubts, rejections) in enumerate(batches):
+            values, doubts = self._only_new(values), self._only_new(doubts)
+            values = values.append_column("measurement_id", pc.add(values["staged"], first_value))
+            values = values.append_column("point_id", pc.add(values["point"], first_point))
+            self._write_values(values, compositions, series_ids, column_ids)
+            doubts = doubts.append_column("measurement_id", pc.add(doubts["staged"], first_value))
+            doubts = doubts.append_column("rule_version", pa.repeat(_DOUBT_RULE_VERSION, len(doubts)))
+            revision.append_new("flag", doubts.drop_columns("staged"))
+            revision.append_new("flag", flag_single_values(values, columns, staging.properties))
+            revision.append_new("rejection", of_load(rejections))
+            report((number + 1) / staging.batch_count)
+        self._write_curves(series_ids, column_ids)
+        return load_id
+
+    def _column_rows(self) -> list[dict[str, Any]]:
+        property_ids = catalogue.property_ids(self._revision.connection)
+        methods = ({"method": column.method} for column, _ in self._staging.columns if column.method)
+        method_ids, _ = self._revision.find_or_add("method", "method", methods)
+        return [
+            column._asdict()
+            | {"property_id": property_ids[column.property], "method_id": method_ids.get(column.method), "place": place}
+            for column, place in self._staging.columns
+        ]
+
+    def _only_new(self, table: pa.Table) -> pa.Table:
+        is_new = self._is_new[table["staged"].to_numpy()]
+        return table if is_new.all() else table.filter(is_new)
+
+    def _survey(self) -> tuple[int, NDArray[np.bool_], NDArray[np.bool_]]:
+        """How many rows have something new, and which series and columns."""
+        staging = self._staging
+        sizes = {"row": staging.row_count, "series": len(staging.subjects.series), "column": len(staging.columns)}
+        used = {name: np.zeros(size, dtype=bool) for name, size in sizes.items()}
+        for path in staging.files("values"):
+            values = self._only_new(pq.ParquetFile(path).read(["staged", *sizes]))
+            for name, is_used in used.items():
+                is_used[values[name].to_numpy()] = True
+        for curve in staging.curves:
+            used["row"][curve.row] = used["series"][curve.series] = used["column"][curve.column] = True
+        return int(used["row"].sum()), used["series"], used["column"]
+
+    def _append_used(
+        self, name: str, rows: Sequence[Mapping[str, Any]], is_used: NDArray[np.bool_], load_id: int
+    ) -> NDArray[np.int64]:
+        ids = np.zeros(len(rows), dtype=np.int64)
+        ids[is_used] = self._revision.append_new(
+            name, [{**rows[i], "load_id": load_id} for i in np.flatnonzero(is_used)]
+        )
+        return ids
+
+    def _write_values(
+        self, values: pa.Table, compositions: pa.Table, series_ids: NDArray[np.int64], column_ids: NDArray[np.int64]
+    ) -> None:
+        molecule_ids = pa.array(self._stored.molecule_ids)
+        points = values.take(np.flatnonzero(np.diff(values["point"].to_numpy(), prepend=-1)))
+        self._revision.append(
+            "point",
+            points.select(["point_id", "temperature_k", "pressure_pa"]).append_column(
+                "series_id", [series_ids[points["series"].to_numpy()]]
+            ),
+        )
+        if len(compositions):
+            shares = points.select(["row", "point_id"]).join(compositions, "row", join_type="inner").sort_by("point_id")
+            shares = shares.append_column("molecule_id", molecule_ids.take(shares["molecule"]))
+            self._revision.append("composition", shares.drop_columns(["row", "molecule"]))
+        kept = [name for name in arrow_schema("measurement").names if name in values.column_names]
+        self._revision.append(
+            "measurement",
+            values.select(kept)
+            .append_column("data_column_id", [column_ids[values["column"].to_numpy()]])
+            .append_column("component_id", molecule_ids.take(values["molecule"])),
+        )
+
+    def _write_curves(self, series_ids: NDArray[np.int64], column_ids: NDArray[np.int64]) -> None:
+        for _, series, column, curve in self._staging.curves:
+            (point_id,) = self._revision.append_new("point", [{"series_id": series_ids[series]}])
+            (curve_id,) = self._revision.append_new(
+                "curve",
+                [
+                    {
+                        "point_id": point_id,
+                        "data_column_id": column_ids[column],
+                        "x_name": curve.x_name,
+                        "x_unit": curve.x_unit,
+                    }
+                ],
+            )
+            count = len(curve.x)
+            samples = {"curve_id": [curve_id] * count, "position": range(count), "x": curve.x, "value": curve.y}
+            self._revision.append("curve_value", pa.table({name: np.asarray(data) for name, data in samples.items()}))

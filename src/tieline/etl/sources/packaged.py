@@ -1,0 +1,31 @@
+"""Loading all the data that comes with installed packages."""
+
+from collections.abc import Iterator
+
+from tieline.etl.loading.loader import Outcome, load_file
+from tieline.etl.loading.settings import LoadSettings
+from tieline.etl.readers.base import InputFile, Reader
+from tieline.etl.sources import chemicals_tables, coolprop_fluids
+from tieline.schema.store import Store
+from tieline.warehouse.publish import scratch_folder
+from tieline.warehouse.snapshot import snapshot
+
+SOURCE_COUNT = len(chemicals_tables.TABLES) + 1
+
+
+def load_packaged(store: Store) -> Iterator[Outcome]:
+    """CoolProp goes first: it has structures for CAS numbers that the directory lacks."""
+    with scratch_folder(store.location.warehouse) as folder:
+        yield _load(store, coolprop_fluids.SOURCE, coolprop_fluids.write_table(folder), coolprop_fluids.READER)
+    for table in chemicals_tables.TABLES:
+        yield _load(store, table.source, table.file, table.reader)
+
+
+def _load(store: Store, source: str, file: InputFile, reader: Reader) -> Outcome:
+    """A new release of the package replaces what the old one gave."""
+    earlier = None
+    if store.exists():
+        with snapshot(store.location) as warehouse:
+            query = "SELECT max(load_id) FROM loads WHERE source = ? AND reader = ? AND superseded_by IS NULL"
+            [(earlier,)] = warehouse.execute(query, [source, reader.name]).fetchall()
+    return load_file(store, file, reader, LoadSettings(replaces=earlier and str(earlier)))

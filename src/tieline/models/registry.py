@@ -1,0 +1,118 @@
+"""Model versions in the store: writing them, finding them, and choosing the current one."""
+
+import io
+import json
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version as package_version
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import sqlalchemy as sa
+
+from tieline.errors import TielineError
+from tieline.models.family import Arrays
+from tieline.schema import catalogue
+from tieline.schema.revision import Revision
+from tieline.schema.store import Store
+from tieline.schema.tables import models
+from tieline.warehouse.snapshot import Snapshot
+
+_ARRAYS_FILE = "model.npz"
+
+
+class Version(NamedTuple):
+    model_version_id: int
+    model: str
+    version: int
+    property: str
+    is_current: bool
+    seed: int
+    settings: str
+    fingerprint: str
+    sha256: str
+
+    def arrays(self, store: Store) -> Arrays:
+        with np.load(io.BytesIO(store.files.read(self.sha256)), allow_pickle=False) as archive:
+            return dict(archive)
+
+
+@dataclass(frozen=True)
+class NewVersion:
+    model: str
+    property: str
+    seed: int
+    settings: Mapping[str, Any]
+    origins: Sequence[str]
+    fingerprint: str
+    arrays: Arrays
+    training_rows: pa.Table
+    """measurement_id and split."""
+    metrics: Mapping[str, Mapping[str, float]]
+    """By split and name."""
+
+
+def versions(warehouse: Snapshot) -> list[Version]:
+    query = f"""
+        SELECT v.model_version_id, model, version, property, is_current, v.seed, v.settings, fingerprint, sha256
+        FROM model_versions JOIN model_version v USING (model, version) JOIN model_file USING (model_version_id)
+        WHERE file_name = '{_ARRAYS_FILE}' ORDER BY model, version"""
+    return [Version(*row) for row in warehouse.execute(query).fetchall()]
+
+
+def named(known: Sequence[Version], name: str) -> list[Version]:
+    """The current versions of "gcgp", or the one version "gcgp:3"."""
+    model, _, number = name.partition(":")
+    found = [v for v in known if v.model == model and (str(v.version) == number if number else v.is_current)]
+    if not found:
+        raise TielineError(f"the store has no version of {name}: see `tieline models list`, or `tieline train {model}`")
+    return found
+
+
+def write_version(store: Store, revision: Revision, new: NewVersion) -> tuple[int, int]:
+    """Returns its id and its number. It is not yet current."""
+    columns = models.model_version.c
+    last = revision.connection.scalar(sa.select(sa.func.max(columns.version)).where(columns.model == new.model))
+    row = {
+        "model": new.model,
+        "version": (last or 0) + 1,
+        "settings": json.dumps(new.settings, sort_keys=True),
+        "seed": new.seed,
+        "code_version": package_version("tieline"),
+        "origins": ",".join(new.origins),
+        "fingerprint": new.fingerprint,
+    }
+    (id_,) = revision.append_new("model_version", [row])
+    target = {"model_version_id": id_, "property_id": catalogue.property_ids(revision.connection)[new.property]}
+    revision.append("model_target", [target])
+    sha256 = store.files.keep_bytes(_npz(new.arrays))
+    revision.append("model_file", [{"model_version_id": id_, "file_name": _ARRAYS_FILE, "sha256": sha256}])
+    rows = new.training_rows
+    revision.append("training_row", rows.append_column("model_version_id", pa.repeat(id_, len(rows))))
+    revision.append(
+        "model_metric",
+        [
+            {**target, "split": split, "metric": metric, "value": value}
+            for split, scores in new.metrics.items()
+            for metric, value in scores.items()
+        ],
+    )
+    return id_, (last or 0) + 1
+
+
+def promote(revision: Revision, model_version_id: int) -> None:
+    """Make a version the current one for each property that it predicts."""
+    targets = sa.select(models.model_target).where(models.model_target.c.model_version_id == model_version_id)
+    revision.append_new("promotion", [row._asdict() for row in revision.connection.execute(targets)])
+
+
+def _npz(arrays: Arrays) -> bytes:
+    """As numpy.savez, but with no time stamps, so that equal arrays give an equal file."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+    return buffer.getvalue()

@@ -1,0 +1,153 @@
+"""Training a model on what the store holds, and writing the result back as new versions."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from tieline import progress
+from tieline.errors import TielineError
+from tieline.models import registry
+from tieline.models.family import Estimate, Family, Features, family
+from tieline.models.metrics import scores
+from tieline.models.predictions import estimate_each, trained_on, write_predictions
+from tieline.models.registry import NewVersion, Version
+from tieline.models.training_data import TrainingData, is_held_out, training_data
+from tieline.schema.store import Store
+from tieline.warehouse.publish import spooled_revision
+from tieline.warehouse.snapshot import Snapshot, snapshot
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    model: str
+    properties: Sequence[str] = ()
+    """Empty for each of the model's own that has enough data."""
+    sources: Sequence[str] = ()
+    seed: int = 0
+    test: Sequence[str] | None = None
+    """InChIKeys to keep out, in place of a random fifth."""
+    only_if_stale: bool = False
+    """Keep a current version whose training rows are unchanged, and only add the predictions that it lacks."""
+
+
+class Trained(NamedTuple):
+    model: str
+    version: int
+    property: str
+    is_new: bool
+    predictions_added: int
+
+
+class _Result(NamedTuple):
+    version: NewVersion | Version
+    estimates: pd.DataFrame
+    trained_on: Sequence[str]
+
+
+def train(store: Store, settings: TrainSettings) -> list[Trained]:
+    """All versions of one call are written in one revision, and become current."""
+    model = family(settings.model)
+    with snapshot(store.location) as warehouse:
+        _check_sources(warehouse, settings.sources)
+        molecules = warehouse.frame(
+            "SELECT system_id, inchikey, smiles FROM molecule JOIN system USING (molecule_id) ORDER BY system_id"
+        )
+        with progress.bar(f"Describing {len(molecules):,} molecules"):
+            features = model.features(list(molecules["smiles"]))
+        results, keys = [], settings.properties or model.properties
+        with progress.bar(f"Training {model.name}") as report:
+            for done, key in enumerate(dict.fromkeys(keys)):
+                report(done / len(keys))
+                try:
+                    results.append(_train_one(store, warehouse, model, key, settings, molecules, features))
+                except _TooLittleData as error:
+                    if settings.properties:
+                        raise
+                    progress.say(f"Skipped: {error}")
+    if not results:
+        raise TielineError(f"the store has too little data for any property of {model.name}: load more first")
+
+    trained = []
+    with spooled_revision(store, f"train {model.name}") as revision:
+        for version, estimates, inchikeys in results:
+            if isinstance(version, NewVersion):
+                id_, number = registry.write_version(store, revision, version)
+                registry.promote(revision, id_)
+            else:
+                id_, number = version.model_version_id, version.version
+            added = write_predictions(revision, id_, version.property, estimates, inchikeys)
+            trained.append(Trained(model.name, number, version.property, isinstance(version, NewVersion), added))
+    return trained
+
+
+class _TooLittleData(TielineError):
+    pass
+
+
+def _check_sources(warehouse: Snapshot, sources: Sequence[str]) -> None:
+    known = {name for (name,) in warehouse.execute("SELECT source FROM source").fetchall()}
+    if unknown := set(sources) - known:
+        raise TielineError(f"there is no source {unknown.pop()!r}: see the `sources` view")
+
+
+def _train_one(
+    store: Store,
+    warehouse: Snapshot,
+    model: Family,
+    key: str,
+    settings: TrainSettings,
+    molecules: pd.DataFrame,
+    features: Features,
+) -> _Result:
+    problems = features.problems(key)
+    if problems and None not in problems and len(set(problems)) == 1:
+        raise _TooLittleData(problems[0])
+    current = next(
+        (v for v in registry.versions(warehouse) if v.is_current and v.model == model.name and v.property == key), None
+    )
+    if current and settings.only_if_stale:
+        # A version that was trained by hand keeps its sources, test set and seed.
+        settings = replace(settings, seed=current.seed, **json.loads(current.settings))
+    data = training_data(warehouse, key, settings.sources, molecules["inchikey"][pd.isna(problems)])
+    fingerprint = _fingerprint(model, data)
+    if current and settings.only_if_stale and fingerprint == current.fingerprint:
+        estimates = estimate_each(model, current.arrays(store), features, key)
+        return _Result(current, estimates.join(molecules), trained_on(warehouse, current))
+
+    is_test = is_held_out(data.targets.index, settings.seed, settings.test)
+    if (~is_test).sum() < model.minimum_molecules:
+        raise _TooLittleData(
+            f"{model.name} needs accepted values of {key} for {model.minimum_molecules} training molecules that it "
+            f"can treat, and the store has {(~is_test).sum()}"
+        )
+    rows = pd.Index(molecules["inchikey"]).get_indexer(data.targets.index)
+    values = data.targets.to_numpy()
+    arrays = model.fit(features.take(rows[~is_test]), key, values[~is_test], settings.seed)
+    estimates = estimate_each(model, arrays, features, key).join(molecules)
+
+    def score(is_in: Any) -> dict[str, float]:
+        return scores(values[is_in], Estimate(*(estimates[name].to_numpy()[rows[is_in]] for name in Estimate._fields)))
+
+    splits = np.where(data.rows["inchikey"].isin(data.targets.index[is_test]), "test", "train")
+    version = NewVersion(
+        model=model.name,
+        property=key,
+        seed=settings.seed,
+        settings={"sources": sorted(settings.sources), "test": settings.test and sorted(settings.test)},
+        origins=sorted(set(data.rows["origin"])),
+        fingerprint=fingerprint,
+        arrays=arrays,
+        training_rows=pa.table({"measurement_id": data.rows["measurement_id"].to_numpy(), "split": splits}),
+        metrics={"train": score(~is_test), "test": score(is_test)},
+    )
+    return _Result(version, estimates, list(data.targets.index[~is_test]))
+
+
+def _fingerprint(model: Family, data: TrainingData) -> str:
+    return hashlib.sha256(f"{model.revision}:".encode() + data.rows["measurement_id"].to_numpy().tobytes()).hexdigest()

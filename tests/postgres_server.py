@@ -1,0 +1,60 @@
+"""A throwaway PostgreSQL server, listening only on a socket in its own folder."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+
+
+def find_programs():
+    """The folder with initdb: Debian's, conda's or whatever is on the PATH."""
+    on_path = shutil.which("initdb")
+    candidates = [
+        *sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), reverse=True),
+        *([on_path] if on_path else []),
+    ]
+    return Path(candidates[0]).resolve().parent if candidates else None
+
+
+class Server:
+    def __init__(self, programs, folder, durable):
+        self._programs, self._folder, self._durable = programs, folder, durable
+
+    def run(self, program, *arguments):
+        # PostgreSQL refuses to run as root.
+        user = "nobody" if os.geteuid() == 0 else None
+        if user:
+            shutil.chown(self._folder, user)
+        command = [self._programs / program, "-D", self._folder / "data", *arguments]
+        subprocess.run(command, check=True, user=user, cwd=self._folder, stdout=subprocess.DEVNULL)
+
+    def start(self):
+        options = f"-k {self._folder} -c listen_addresses='' -c fsync={self._durable}"
+        self.run("pg_ctl", "-w", "-l", self._folder / "log", "-o", options, "start")
+
+    def url(self, database):
+        return f"postgresql://tieline@/{database}?host={self._folder}"
+
+    def new_database(self):
+        name = f"test_{uuid.uuid4().hex}"
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+
+@contextmanager
+def running(programs, durable=False):
+    # Not under pytest's folder: another user must reach it, and a socket's path must be short.
+    with tempfile.TemporaryDirectory(prefix="tieline-pg-", dir="/tmp") as folder:
+        server = Server(programs, Path(folder), durable)
+        server.run("initdb", "-U", "tieline", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        server.start()
+        try:
+            yield server
+        finally:
+            server.run("pg_ctl", "-m", "immediate", "stop")
