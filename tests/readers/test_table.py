@@ -187,8 +187,7 @@ def test_options_fill_gaps_but_never_override(read):
     for text in ("name,T (K),density (g/mL)\na,310,1", "name,density at 310 K (g/mL)\na,1"):
         with pytest.raises(ReadError, match="contradicts --temperature"):
             read(text, temperature_k=300)
-    with pytest.raises(ReadError, match="is in K, but --map says °C"):
-        read("name,Tb (K)\na,300", mapping={"Tb (K)": f"{TB}:°C"})
+    assert read("name,Tb (K)\na,100", mapping={"Tb (K)": f"{TB}:°C"}).values[0].value == 373.15
     with pytest.raises(ReadError, match="tieline properties add"):
         read("name,Tb (K)\na,300", mapping={"Tb (K)": "flavour"})
 
@@ -330,13 +329,12 @@ def test_compositions_in_headings(read):
     assert found.values[0].names == ["salt", "water"]
 
 
-def test_a_molarity_is_a_value_of_the_point(read, path):
+def test_a_molarity_is_a_composition(read, path):
     options = {"molecules": ("water",), "temperature_k": 298.15}
     found = read("name,formula,Λ(inf. dil.)/S cm2 mol-1,Λ(0.1 M)/S cm2 mol-1\nsalt,1/2XY2,150,130\n", **options)
     assert [(v.property, v.value, v.composition) for v in found.values] == [
         ("molar_conductivity", 0.015, {("liquid", "salt", "mole_fraction"): 0}),
-        ("molar_conductivity", 0.013, {}),
-        ("amount_concentration", 100, {}),
+        ("molar_conductivity", 0.013, {("liquid", "salt", "molarity"): 100}),
     ]
     assert batches(path, **options)[0].doubts["rule"].to_pylist() == ["per_equivalent"]
 

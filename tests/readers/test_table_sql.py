@@ -47,8 +47,8 @@ def test_crc_molar_conductivities(db, shared):
     db.ingest(crc_export(shared, "Molar"))
     found = rows(
         db,
-        """SELECT m.temperature_k, c.value, m.value FROM measurements m JOIN measurements c USING (point_id)
-        WHERE m.property = 'molar_conductivity' AND c.property = 'amount_concentration'""",
+        """SELECT m.temperature_k, concentration_mol_m3, m.value FROM measurements m JOIN compositions USING (point_id)
+        WHERE m.property = 'molar_conductivity'""",
     )
     assert len(found) == 102
     assert {(263.15, 2000, 0.01508), (293.15, 500, 0.0347)} <= set(found)

@@ -73,7 +73,8 @@ def _attempt_typing(claim: Claim) -> Claim | IdentityError:
     try:
         if claim.identifier:
             kind, text = _kind_of(claim.identifier.strip())
-            if getattr(claim, kind) is None:
+            # Beside a structure it stays an identifier, which must agree; a name would only raise a doubt.
+            if getattr(claim, kind) is None and not (claim.smiles or claim.inchi):
                 claim = claim._replace(identifier=None, **{kind: text})
         return claim._replace(cas=_checked_cas(claim.cas)) if claim.cas else claim
     except IdentityError as error:

@@ -68,6 +68,7 @@ def _match(spellings: list[str], found: dict[str, list[Entry]]) -> NameMatch:
     # An entry's own names outrank its many synonyms. The systematic one comes second: radicals have their parent's.
     for titled in (
         [entry for entry in entries if entry.name.lower() == spelling],
+        [entry for entry in entries if entry.iupac_name.lower() == spelling and "[" not in entry.smiles],
         [entry for entry in entries if entry.iupac_name.lower() == spelling],
     ):
         if titled:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from tieline.chem.claims import Claim
 from tieline.chem.vocabulary import Origin, Phase, Qualifier, Severity
 
-Basis = Literal["mole_fraction", "mass_fraction", "molality"]
+Basis = Literal["mole_fraction", "mass_fraction", "molality", "molarity"]
 
 
 class Source(NamedTuple):
@@ -84,7 +84,8 @@ VALUES = pa.schema(
         "number": pa.int64(),  # only if the value is not on its row's line
     }
 )
-# Fractions may leave out one component, which takes the balance. Molalities (mol/kg) leave out the solvent.
+# Fractions may leave out one component, which takes the balance. Molalities (mol/kg) leave out the solvent,
+# and so do molarities (mol/m3).
 COMPOSITIONS = pa.schema(
     {
         "row": pa.int32(),

@@ -35,13 +35,13 @@ def read_catalogue(connection: sa.Connection) -> dict[str, Property]:
 
 
 def property_ids(connection: sa.Connection) -> dict[str, int]:
-    return dict(connection.execute(sa.select(data.property.c.property, data.property.c.property_id)).tuples().all())
+    return dict(connection.execute(sa.select(data.property.c.property, data.property.c.property_id)).all())
 
 
 def constant_units(connection: sa.Connection) -> dict[str, str]:
     columns = data.property.c
     query = sa.select(columns.property, columns.unit).where(columns.is_constant).order_by(columns.property_id)
-    return dict(connection.execute(query).tuples().all())
+    return dict(connection.execute(query).all())
 
 
 def own_property(key: str, unit: str, description: str | None, conditions: Sequence[Any]) -> Property:

@@ -29,6 +29,7 @@ _COLUMNS = {
     "content_key": "Text made from the row's content, so that the same thing is stored once",
     "solvent_id": "A solvent: a system with a fixed composition",
     "mole_fraction": "Mole fraction, from 0 to 1",
+    "concentration_mol_m3": "Molarity, mol/m3, where the source gives it. The mole fraction is then often unknown",
     "reaction_id": "A reaction, the same however its atom map is numbered",
     "reverse_reaction_id": "The same reaction run backwards, if it is stored",
     "reverse_key": "The content_key that the reverse reaction has or would have",

@@ -116,7 +116,7 @@ _VIEWS = {
     ),
     "compositions": View(
         "One molecule's share of one phase at a point of a mixture",
-        f"""SELECT c.point_id, c.phase, mo.inchikey, c.mole_fraction
+        f"""SELECT c.point_id, c.phase, mo.inchikey, c.mole_fraction, c.concentration_mol_m3
         FROM composition c
         JOIN molecule mo ON mo.molecule_id = c.molecule_id
         WHERE EXISTS (SELECT 1 FROM measurement m WHERE m.point_id = c.point_id AND {_NOT_RETIRED})

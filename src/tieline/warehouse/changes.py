@@ -19,7 +19,8 @@ _IDENTITY = (
 # Values of one identity pair up in order. With one value on each side, that is the value before and after.
 _VALUES = f"""
     WITH mixes AS (
-        SELECT point_id, string_agg(phase || inchikey || mole_fraction, ',' ORDER BY phase, inchikey) AS mix
+        SELECT point_id, string_agg((phase, inchikey, mole_fraction, concentration_mol_m3)::TEXT, ','
+        ORDER BY phase, inchikey) AS mix
         FROM compositions GROUP BY 1)
     SELECT measurement_id, name, inchikey, value, uncertainty, unit, locator, {", ".join(_IDENTITY)},
         row_number() OVER (PARTITION BY {", ".join(_IDENTITY)} ORDER BY measurement_id) AS position

@@ -46,12 +46,20 @@ class BatchWork:
         assert isinstance(subject, Resolved)
         return subject
 
-    def compositions(self) -> list[tuple[int, str, int, float]]:
+    def compositions(self) -> list[tuple[int, str, int, float | None, float | None]]:
+        """Row, phase, molecule, mole fraction and molarity."""
         amounts: dict[tuple[int, str], dict[int, tuple[str, float]]] = defaultdict(dict)
+        molarities: dict[tuple[int, str, int], float] = {}
         for row, phase, component, basis, amount in _records(self._batch.compositions):
-            if amount is not None and row not in self.bad_rows:
+            if amount is None or row in self.bad_rows:
+                continue
+            if basis != "molarity":
                 amounts[row, phase][component] = basis, amount
-        converted = []
+            elif 0 <= amount < np.inf:
+                molarities[row, phase, self._subject(row).molecules[component]] = amount
+            else:
+                self.bad_rows[row] = "a molarity is negative or not a number"
+        shares: dict[tuple[int, str, int], float] = {}
         for (row, phase), given in amounts.items():
             subject = self._subject(row)
             try:
@@ -61,8 +69,8 @@ class BatchWork:
                 continue
             self._mean_molar_masses[row][phase] = sum(map(float.__mul__, fractions, subject.molar_masses))
             if len(fractions) > 1:
-                converted += [(row, phase, *share) for share in zip(subject.molecules, fractions, strict=True)]
-        return converted
+                shares.update(((row, phase, m), x) for m, x in zip(subject.molecules, fractions, strict=True))
+        return [(*key, shares.get(key), molarities.get(key)) for key in shares | molarities]
 
     def values(self, is_constant: NDArray[np.bool_]) -> dict[str, Any]:
         """The values that can be stored, as arrays by column."""

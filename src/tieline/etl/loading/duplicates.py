@@ -20,7 +20,9 @@ MEMORY_LIMIT = "600MB"
 _MEANING = ("property_id", "phase", "origin", "method_id", "reference_state", "standard_state")
 _SUBJECT = ("system_id", "solvent_id", "geometry_id")
 _READING = ("temperature_k", "pressure_pa", "value", "value_max", "qualifier")
-_COMPOSITION = "string_agg(phase || ':' || {molecule} || ':' || mole_fraction, ',' ORDER BY phase, {molecule})"
+_COMPOSITION = (
+    "string_agg((phase, {molecule}, mole_fraction, concentration_mol_m3)::TEXT, ',' ORDER BY phase, {molecule})"
+)
 
 
 def _staged(staging: Staging, kind: str) -> str:

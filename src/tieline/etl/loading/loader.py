@@ -63,7 +63,7 @@ def load_file(store: Store, file: InputFile, reader: Reader, settings: LoadSetti
             "rejection_reasons": tuple(staging.reasons.most_common()),
         }
         if settings.dry_run:
-            usable, read = staging.usable_row_count, staging.row_count
+            usable, read = staging.count_usable_lines(), staging.count_lines()
             counts = {"rows_read": read, "rows_loaded": usable, "rows_rejected": read - usable}
             details |= counts | {"values_loaded": staging.value_count, "reader": reader.name}
             return Outcome(file.name, "previewed", **details)
@@ -74,7 +74,7 @@ def load_file(store: Store, file: InputFile, reader: Reader, settings: LoadSetti
 
 def _refuse_if_unfit(staging: Staging, settings: LoadSettings) -> None:
     if staging.row_count == 0:
-        raise ReadError("it has no data rows")
+        raise ReadError("it has no rows of data")
     if staging.reasons and settings.strict:
         reason, _ = staging.reasons.most_common(1)[0]
         raise ReadError(f"--strict refuses it for its rejected rows or cells, such as: {reason}")
@@ -95,7 +95,7 @@ def _store(
             load for load in _loads_of_file(revision.connection, sha256, settings, name) if load not in replaced
         ]
         superseded = [load.load_id for load in replaced]
-        if superseded and staging.usable_row_count == 0:
+        if superseded and staging.count_usable_lines() == 0:
             reason, _ = staging.reasons.most_common(1)[0]
             raise ReadError(f"none of its rows can be loaded ({reason}), so it does not replace the earlier load")
         source = {

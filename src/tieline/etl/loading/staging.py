@@ -28,7 +28,13 @@ SCHEMAS = {
         | dict.fromkeys(("qualifier", "raw_text"), pa.string())
     ),
     "compositions": pa.schema(
-        {"row": pa.int64(), "phase": pa.string(), "molecule": pa.int64(), "mole_fraction": pa.float64()}
+        {
+            "row": pa.int64(),
+            "phase": pa.string(),
+            "molecule": pa.int64(),
+            "mole_fraction": pa.float64(),
+            "concentration_mol_m3": pa.float64(),
+        }
     ),
     "doubts": pa.schema({"staged": pa.int64(), "rule": pa.string(), "severity": pa.string(), "message": pa.string()}),
     "rejections": pa.schema(dict.fromkeys(("locator", "raw_text", "reason"), pa.string())),
@@ -54,7 +60,18 @@ class Staging:
         self.understood: dict[tuple[str, str], None] = {}
         self.ignored: dict[tuple[str, str], None] = {}
         self.reasons: Counter[str] = Counter()
-        self.batch_count = self.row_count = self.usable_row_count = self.value_count = self.point_count = 0
+        self.batch_count = self.row_count = self.value_count = self.point_count = 0
+        self._places: dict[str, int] = {}
+        self._lines = [np.empty(0, np.int64)]
+        self._is_usable = [np.empty(0, bool)]
+
+    def count_lines(self, is_counted: NDArray[np.bool_] | None = None) -> int:
+        """Input lines among all rows or some. A line with several compositions is several rows."""
+        lines = np.concatenate(self._lines)
+        return len(pd.unique(lines if is_counted is None else lines[is_counted]))
+
+    def count_usable_lines(self) -> int:
+        return self.count_lines(np.concatenate(self._is_usable))
 
     @property
     def properties(self) -> Mapping[str, Property]:
@@ -106,7 +123,10 @@ class Staging:
         self._save("rejections", rejections)
         self.batch_count += 1
         self.row_count += len(batch.rows)
-        self.usable_row_count += int(is_usable.sum())
+        self._is_usable.append(is_usable)
+        self._lines.append(
+            batch.rows["number"].to_numpy() + (self._places.setdefault(batch.place, len(self._places)) << 40)
+        )
         self.value_count += len(rows)
         self.point_count += int(points[-1]) + 1 if len(points) else 0
 
@@ -116,6 +136,8 @@ class Staging:
         reference_state = column.reference_state
         if column.property in NEEDS_REFERENCE_STATE:
             reference_state = reference_state or self._options.reference_state or "unknown"
+        if column.origin and self._options.origin not in (None, column.origin):
+            self.ignored["--origin", f"the file itself says that values are {column.origin}"] = None
         origin = column.origin or self._options.origin or "experimental"
         column = column._replace(origin=origin, reference_state=reference_state)
         return self.columns.setdefault((column, place), len(self.columns))

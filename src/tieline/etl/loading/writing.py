@@ -61,11 +61,12 @@ class LoadWriter:
         """Returns the load's id. `load` has the columns of its row, less the counts."""
         revision, staging = self._revision, self._staging
         loaded, used_series, used_columns = self._survey()
+        read, usable = staging.count_lines(), staging.count_usable_lines()
         counts = {
-            "rows_read": staging.row_count,
+            "rows_read": read,
             "rows_loaded": loaded,
-            "rows_duplicate": staging.usable_row_count - loaded,
-            "rows_rejected": staging.row_count - staging.usable_row_count,
+            "rows_duplicate": usable - loaded,
+            "rows_rejected": read - usable,
         }
         (load_id,) = revision.append_new("load", [{**load, **counts}])
 
@@ -123,7 +124,7 @@ class LoadWriter:
                 is_used[values[name].to_numpy()] = True
         for curve in staging.curves:
             used["row"][curve.row] = used["series"][curve.series] = used["column"][curve.column] = True
-        return int(used["row"].sum()), used["series"], used["column"]
+        return staging.count_lines(used["row"]), used["series"], used["column"]
 
     def _append_used(
         self, name: str, rows: Sequence[Mapping[str, Any]], is_used: NDArray[np.bool_], load_id: int

@@ -2,7 +2,6 @@
 
 import math
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 import pyarrow as pa
@@ -76,12 +75,6 @@ def _mapped(heading: Heading, options: Options) -> Heading:
     key, _, unit = (part.strip() for part in target.partition(":"))
     if key not in (*options.properties, *STATE_UNITS, *LABELS, "ignore"):
         raise ReadError(f"--map names {key!r}, which is not a property; see `tieline properties`")
-    if unit:
-        chosen = stated = _to_si(heading, key, unit, options)
-        with suppress(ReadError):  # a missing or broken unit is what the mapping is for
-            stated = _to_si(heading, key, heading.unit, options)
-        if stated != chosen:
-            raise ReadError(f"column {heading.text!r} is in {heading.unit}, but --map says {unit}")
     if key == "vapor_pressure":
         return heading._replace(key="pressure", name="psat", unit=unit or heading.unit)
     phase = _DENSITY_PHASES.get(key, heading.phase)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from tieline.chem.vocabulary import Phase
-from tieline.etl.batch import COMPOSITIONS, VALUES, Column, arrow_table
+from tieline.etl.batch import COMPOSITIONS, arrow_table
 from tieline.etl.readers.table.chunks import Indices, distinct, present
 from tieline.etl.readers.table.rows import Rows
 from tieline.etl.readers.table.scales import Floats
@@ -56,21 +56,6 @@ def composition(table: Rows, share: Share, rows: Indices) -> pa.Table:
         component=np.full(len(rows), share.component),
         basis=pa.repeat(_BASES.get(share.key, share.key), len(rows)),
         amount=share.amounts[rows],
-    )
-
-
-def concentrations(share: Share, values: pa.Table, columns: dict[Column, int]) -> pa.Table:
-    """A molarity gives no mole fraction without a density, so it is stored as a value of each point instead."""
-    points = values.group_by(["row", "temperature_k", "pressure_pa"], use_threads=False).aggregate([])
-    points = points.filter(~np.isnan(share.amounts[points["row"].to_numpy()]))
-    amounts = share.amounts[points["row"].to_numpy()]
-    column = columns.setdefault(Column("amount_concentration", share.heading), len(columns))
-    return arrow_table(
-        VALUES,
-        **{name: points[name] for name in points.column_names},
-        column=np.full(len(points), column),
-        value=amounts,
-        component=np.full(len(points), share.component),
     )
 
 

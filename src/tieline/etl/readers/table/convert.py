@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from tieline.etl.batch import COMPOSITIONS, DOUBTS, PROBLEMS, ROWS, VALUES, Batch, Column, arrow_table
 from tieline.etl.readers.table.chunks import Chunk, Grid, Indices, Mask, distinct, filled, matches
-from tieline.etl.readers.table.compositions import Share, composition, concentrations, read_shares
+from tieline.etl.readers.table.compositions import Share, composition, read_shares
 from tieline.etl.readers.table.layout import Layout, ValueColumn
 from tieline.etl.readers.table.numbers import Marks
 from tieline.etl.readers.table.rows import Rows
@@ -63,13 +63,12 @@ class Converter:
         used = _referred_to(len(table.chunk), values)
         if amount := (heading := value_columns[0].heading).amount:
             shares = [*shares, Share(amount[0], heading.text, 0, None, np.full(len(used), amount[1]))]
-        molarities = [concentrations(share, values, columns) for share in shares if share.key == "molarity"]
-        fractions = [composition(table, share, np.flatnonzero(used)) for share in shares if share.key != "molarity"]
+        fractions = [composition(table, share, np.flatnonzero(used)) for share in shares]
         return Batch(
             [],
             list(columns),
             ROWS.empty_table(),
-            _joined(VALUES, [values, *molarities]),
+            values,
             _joined(COMPOSITIONS, fractions),
             doubts=_per_equivalent(table, used),
             place=self._place,

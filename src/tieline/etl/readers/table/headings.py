@@ -200,10 +200,4 @@ class HeadingParser:
         )
         if wanted.key == "expanded_uncertainty":
             heading = replace(heading, key="uncertainty", coverage=natural.coverage if natural.coverage > 1 else 2.0)
-        if not unit:
-            return heading
-        chosen = replace(heading, unit=unit)
-        stated = heading.unit and self.si_unit(heading.key) and self.fits(heading) and self.fits(chosen)
-        if stated and self.scale(heading).linear != self.scale(chosen).linear:
-            raise ReadError(f"column {natural.text!r} is in {heading.unit}, but --map says {unit}")
-        return chosen
+        return replace(heading, unit=unit) if unit else heading

@@ -530,13 +530,18 @@ def upgrade() -> None:
         _column("point_id", ID, nullable=False),
         _column("phase", sa.Text(), nullable=False),
         _column("molecule_id", ID, nullable=False),
-        _column("mole_fraction", sa.Double(), nullable=False),
+        _column("mole_fraction", sa.Double(), nullable=True),
+        _column("concentration_mol_m3", sa.Double(), nullable=True),
         _column("revision", ID, nullable=False),
         sa.CheckConstraint(
             "phase = 'solid' OR phase = 'liquid' OR phase = 'liquid_2' OR phase = 'gas' OR phase = 'ideal_gas' OR phase = 'supercritical' OR phase = 'overall'",
             name=op.f("ck_composition_phase"),
         ),
+        sa.CheckConstraint("concentration_mol_m3 >= 0", name=op.f("ck_composition_concentration")),
         sa.CheckConstraint("mole_fraction >= 0 AND mole_fraction <= 1", name=op.f("ck_composition_mole_fraction")),
+        sa.CheckConstraint(
+            "mole_fraction IS NOT NULL OR concentration_mol_m3 IS NOT NULL", name=op.f("ck_composition_amount")
+        ),
         sa.ForeignKeyConstraint(["molecule_id"], ["molecule.molecule_id"], name=op.f("fk_composition_molecule_id")),
         sa.ForeignKeyConstraint(["point_id"], ["point.point_id"], name=op.f("fk_composition_point_id")),
         sa.PrimaryKeyConstraint("point_id", "phase", "molecule_id", name=op.f("pk_composition")),
