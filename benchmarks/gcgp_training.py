@@ -54,7 +54,5 @@ for symbol, published in PUBLISHED.items():
         began = time.perf_counter()
         plain = plain_likelihood(train)
         plain_seconds = time.perf_counter() - began
-        print(
-            f"Plain GPR on Tb: {plain_seconds:.0f} s, likelihood {plain:.2f}, ratio {plain_seconds / seconds:.0f}"
-        )
+        print(f"Plain GPR on Tb: {plain_seconds:.0f} s, likelihood {plain:.2f}, ratio {plain_seconds / seconds:.0f}")
 print_table(["Property", "Test MAE", "Paper", "Log likelihood", "Paper", "Training"], rows)

@@ -151,7 +151,7 @@ def test_a_load_is_one_transaction(each_db, write, monkeypatch):
         raise OSError("No space left on device")
 
     with monkeypatch.context() as patch, pytest.raises(TielineError, match="No space"):
-        patch.setattr(writing, "flag_single_values", fail)
+        patch.setattr(writing.LoadWriter, "_write_curves", fail)
         each_db.ingest(write(TABLE))
     assert [len(each_db.sql(f"FROM {view}")) for view in ("molecules", "measurements", "loads", "sources")] == [0] * 4
 

@@ -107,7 +107,10 @@ def test_the_migrations_give_the_declared_schema(filled):
     assert ScriptDirectory.from_config(alembic_config()).get_current_head() == SCHEMA_VERSION
     with filled.store.reading() as connection:
         context = MigrationContext.configure(connection, opts={"compare_type": connection.dialect.name != "sqlite"})
-        assert compare_metadata(context, METADATA) == []
+        is_postgresql = connection.dialect.name == "postgresql"
+        triggers = list(connection.scalars(sa.text("SELECT tgname FROM pg_trigger"))) if is_postgresql else []
+        differences = compare_metadata(context, METADATA)
+        assert [change for change in differences if change[0] != "add_fk" or change[1].name not in triggers] == []
         inspector = sa.inspect(connection)
         for table in METADATA.sorted_tables:
             declared = {c.name: str(c.sqltext) for c in table.constraints if isinstance(c, sa.CheckConstraint)}
@@ -129,7 +132,17 @@ def test_postgresql_views_carry_their_descriptions(postgres, tmp_path):
 MEASUREMENT = {"point_id": 1, "data_column_id": 1, "value": 1.0, "row_number": 1, "raw_text": "1"}
 
 
-@pytest.mark.parametrize("fault", [{"uncertainty": 0.0}, {"qualifier": "roughly"}, {"point_id": 99}, {"value": None}])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"uncertainty": 0.0},
+        {"qualifier": "roughly"},
+        {"point_id": 99},
+        {"data_column_id": 99},
+        {"component_id": 99},
+        {"value": None},
+    ],
+)
 def test_a_revision_that_breaks_a_constraint_leaves_nothing(each_db, write, fault):
     each_db.ingest(write("smiles,Tb (K)\nCCO,351.4\n"))
     before = each_db.sql("FROM revisions")
@@ -138,6 +151,12 @@ def test_a_revision_that_breaks_a_constraint_leaves_nothing(each_db, write, faul
         revision.append_new("measurement", [MEASUREMENT, MEASUREMENT | fault])
     assert len(each_db.sql("FROM measurements")) == 1
     pd.testing.assert_frame_equal(each_db.sql("FROM revisions"), before)
+
+
+def test_what_is_referred_to_cannot_be_deleted(filled):
+    for table in ("point", "series", "data_column", "molecule"):
+        with pytest.raises(TielineError, match=r"constraint|append-only"), filled.store.revision("bad") as revision:
+            revision.connection.exec_driver_sql(f"DELETE FROM {table}")
 
 
 def test_concurrent_writers_get_consecutive_revisions(each_db):

@@ -1,6 +1,5 @@
 """From what a source says about a molecule to its structure, with every identifier held against the others."""
 
-import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal, InvalidOperation
@@ -16,6 +15,7 @@ from tieline.chem.structure import (
     Structure,
     can_have_stereo,
     connectivity,
+    from_each_smiles,
     from_inchi,
     from_smiles,
     parse_smiles,
@@ -24,12 +24,11 @@ from tieline.chem.structure import (
 )
 from tieline.chem.vocabulary import Severity
 from tieline.errors import IdentityError
+from tieline.parallel import map_chunks
 
 _CAS = re.compile(r"0*([1-9]\d{1,6})-(\d\d)-(\d)")
 _INCHIKEY = re.compile(r"[A-Z]{14}-[A-Z]{10}-[A-Z]")
 _KIND_PREFIX = re.compile(r"(smiles|name|formula|cas):(.+)")
-# Below this, starting worker processes costs more than it saves.
-_PARALLEL_FROM = 6000
 
 
 class Doubt(NamedTuple):
@@ -120,25 +119,6 @@ def _checked_cas(text: str) -> str:
     return "-".join(match.groups())
 
 
-def _parse_all(smiles: Sequence[str]) -> list[Structure | str]:
-    results: list[Structure | str] = []
-    for text in smiles:
-        try:
-            results.append(from_smiles(text))
-        except IdentityError as error:
-            results.append(str(error))
-    return results
-
-
-def _parse_in_parallel(smiles: Sequence[str]) -> Iterable[Structure | str]:
-    if len(smiles) < _PARALLEL_FROM or os.cpu_count() == 1:
-        return _parse_all(smiles)
-    from joblib import Parallel, delayed
-
-    chunks = (smiles[start : start + 1000] for start in range(0, len(smiles), 1000))
-    return chain.from_iterable(Parallel(n_jobs=-1)(delayed(_parse_all)(chunk) for chunk in chunks))
-
-
 class _Resolver:
     """Looks everything up for a set of claims at once, then judges them one by one."""
 
@@ -153,9 +133,11 @@ class _Resolver:
             {claim.name for claim in claims if claim.name and not refrigerants.is_refrigerant_number(claim.name)}
         )
         wanted = list({claim.smiles for claim in claims if claim.smiles} | set(self._cas_smiles.values()))
-        self._parsed = dict(zip(wanted, _parse_in_parallel(wanted), strict=True))
+        self._parsed = dict(zip(wanted, chain.from_iterable(map_chunks(from_each_smiles, wanted, 6000)), strict=True))
 
     def resolve(self, claim: Claim) -> Identity:
+        if claim.smiles and claim.count(None) == len(claim) - 1:
+            return Identity(self._structure(claim.smiles), claim)
         stated = self._stated_structures(claim)
         if claim.identifier:
             stated.append((f"the identifier {claim.identifier}", identify_one(claim.identifier)))
@@ -174,7 +156,7 @@ class _Resolver:
 
     def _structure(self, smiles: str) -> Structure:
         if smiles not in self._parsed:
-            (self._parsed[smiles],) = _parse_all([smiles])
+            (self._parsed[smiles],) = from_each_smiles([smiles])
         result = self._parsed[smiles]
         if isinstance(result, str):
             raise IdentityError(result)

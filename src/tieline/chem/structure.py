@@ -4,6 +4,7 @@ A structure stays as given: no canonical tautomer (it erases L-alanine's stereoc
 (it merges ionic liquids) and no uncharging (it merges acetate with acetic acid).
 """
 
+from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -61,6 +62,17 @@ def from_smiles(smiles: str) -> Structure:
         for atom in molecule.GetAtoms():
             atom.SetAtomMapNum(0)
     return _describe(molecule, smiles)
+
+
+def from_each_smiles(smiles: Sequence[str]) -> list[Structure | str]:
+    """Each structure, or why there is none."""
+    results: list[Structure | str] = []
+    for text in smiles:
+        try:
+            results.append(from_smiles(text))
+        except IdentityError as error:
+            results.append(str(error))
+    return results
 
 
 def from_inchi(inchi: str) -> Structure:

@@ -9,8 +9,6 @@ from tieline.errors import TielineError
 from tieline.etl.inputs import NotLoaded, expand
 from tieline.etl.loading.loader import Outcome, load_file
 from tieline.etl.loading.settings import LoadSettings, write_map_file
-from tieline.etl.quality.check import check
-from tieline.etl.quality.recommend import recommend
 from tieline.etl.readers import table
 from tieline.etl.readers.registry import reader_for
 from tieline.schema.store import Store
@@ -52,6 +50,9 @@ def evaluate_loads(store: Store, load_ids: Sequence[int]) -> None:
     with snapshot(store.location) as warehouse:
         scope = [inchikey for (inchikey,) in warehouse.execute(_TOUCHED, [list(load_ids)]).fetchall()]
     if scope:
+        from tieline.etl.quality.check import check
+        from tieline.etl.quality.recommend import recommend
+
         check(store, scope)
         recommend(store, scope)
 

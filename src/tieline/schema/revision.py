@@ -51,7 +51,7 @@ class Revision:
             )
         schema = arrow_schema(name)
         if not isinstance(rows, pa.Table):
-            rows = pa.Table.from_pylist(rows, schema)
+            rows = _as_table(name, rows)
         columns = dict(zip(rows.column_names, rows.columns, strict=True))
         assert set(columns) <= set(schema.names), set(columns) - set(schema.names)
         columns["revision"] = pa.repeat(self.number, len(rows))
@@ -65,15 +65,14 @@ class Revision:
         """Add rows under new ids, and return the ids in the order of the rows."""
         (key,) = TABLES[name].primary_key
         ids = self.new_ids(name, len(rows))
-        if isinstance(rows, pa.Table):
-            self.append(name, rows.append_column(key.name, pa.arange(ids.start, ids.stop)))
-        else:
-            self.append(name, [{**row, key.name: id_} for row, id_ in zip(rows, ids, strict=True)])
+        if not isinstance(rows, pa.Table):
+            rows = _as_table(name, rows).drop_columns(key.name)
+        self.append(name, rows.append_column(key.name, pa.arange(ids.start, ids.stop)))
         return ids
 
     def select_where_in(self, query: sa.Select[Any], column: sa.Column[Any], values: Iterable[Any]) -> list[Any]:
         """The query's rows for any number of keys. It sees this revision's rows too."""
-        keys = list(values)
+        keys = sorted(values)
         chunks = (keys[start : start + _KEYS_PER_QUERY] for start in range(0, len(keys), _KEYS_PER_QUERY))
         return [row for chunk in chunks for row in self.connection.execute(query.where(column.in_(chunk)))]
 
@@ -87,6 +86,12 @@ class Revision:
         missing = [key for key in wanted if key not in ids]
         ids.update(zip(missing, self.append_new(name, [wanted[key] for key in missing]), strict=True))
         return ids, set(missing)
+
+
+def _as_table(name: str, rows: Sequence[Mapping[str, Any]]) -> pa.Table:
+    """Keys that are not columns of the table are passed over."""
+    schema = arrow_schema(name)
+    return pa.Table.from_struct_array(pa.array(rows, pa.struct(schema)))
 
 
 def user() -> str:

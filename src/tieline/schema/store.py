@@ -97,6 +97,7 @@ class Store:
             with locked(self.location.home / "setup.lock"):
                 if self._is_sqlite:
                     with self._engine.connect() as connection:
+                        connection.exec_driver_sql("PRAGMA page_size = 16384")
                         connection.exec_driver_sql("PRAGMA journal_mode = WAL")
                 # With foreign keys on, rebuilding a SQLite table would delete the rows that refer to it.
                 with self._transaction(is_write=True, foreign_keys=False) as connection:

@@ -3,7 +3,8 @@
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pyarrow as pa
@@ -37,23 +38,22 @@ def spooled_revision(store: Store, action: str) -> Iterator[Revision]:
     """A revision whose large writes also go straight to Parquet, which spares reading them back."""
     with scratch_folder(store.location.warehouse) as folder:
         writers: dict[str, pq.ParquetWriter | None] = {}
+        pending: list[Future[None]] = []
+        with ExitStack() as open_files, ThreadPoolExecutor(1) as background, store.revision(action) as revision:
 
-        def spool(name: str, rows: pa.Table) -> None:
-            if name not in writers:
-                writers[name] = _writer(folder / name, name) if len(rows) >= _SPOOL_FROM_ROWS else None
-            if writer := writers[name]:
-                writer.write_table(rows)
+            def spool(name: str, rows: pa.Table) -> None:
+                if name not in writers:
+                    is_large = len(rows) >= _SPOOL_FROM_ROWS
+                    writers[name] = open_files.enter_context(_writer(folder / name, name)) if is_large else None
+                if writer := writers[name]:
+                    pending.append(background.submit(writer.write_table, rows))
 
-        try:
-            with store.revision(action) as revision:
-                revision.on_append = spool
-                yield revision
-                for writer in filter(None, writers.values()):
-                    writer.close()
-        finally:
-            for writer in filter(None, writers.values()):
-                with suppress(OSError):
-                    writer.close()
+            revision.on_append = spool
+            yield revision
+            # A failure to write must come before the commit.
+            for write in pending:
+                write.result()
+            open_files.close()
         if spooled := {name: folder / name for name, writer in writers.items() if writer}:
             # The revision is committed. If publishing fails, the next query tries again and reports it.
             with suppress(OSError, TielineError):

@@ -1,5 +1,7 @@
 """The `tieline` command. Results go to standard output, and messages to standard error."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -22,6 +24,9 @@ for command in (*loading.COMMANDS, *querying.COMMANDS, *modelling.COMMANDS):
 
 
 def main() -> None:
+    # The libraries make millions of lasting objects, which the default threshold has scanned again and again.
+    gc.set_threshold(200_000, 20, 20)
+    atexit.register(gc.freeze)
     try:
         tieline()
     except (TielineError, OSError) as error:

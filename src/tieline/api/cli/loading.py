@@ -68,6 +68,10 @@ def ingest(paths: tuple[str, ...], **options: Any) -> None:
 
     Each file is one transaction. Bad rows are kept in the rejected_rows view, and the rest load.
     """
+    from tieline.etl.quality import expectations
+
+    if not options["dry_run"]:
+        expectations.start()
     from tieline.api.database import IngestError
 
     outcomes: list[Outcome] = []

@@ -15,6 +15,7 @@ from tieline.etl.loading.settings import LoadSettings
 from tieline.etl.loading.staging import Staging
 from tieline.etl.loading.subjects import Subjects
 from tieline.etl.loading.writing import LoadWriter
+from tieline.etl.quality import expectations
 from tieline.etl.readers.base import InputFile, Reader
 from tieline.schema.files import sha256_of
 from tieline.schema.store import Store
@@ -49,6 +50,8 @@ def load_file(store: Store, file: InputFile, reader: Reader, settings: LoadSetti
         with store.reading() as connection:
             if same := _same_load(connection, sha256, reader, settings):
                 return _outcome(file, "unchanged", same)
+    if not settings.dry_run:
+        expectations.start()
     options = replace(settings.options, properties=store.properties())
     with scratch_folder(store.location.warehouse) as folder:
         staging = Staging(folder, Subjects(store), options)

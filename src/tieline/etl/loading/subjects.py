@@ -1,15 +1,18 @@
 """The subjects of one file: identified as its batches arrive, and registered when it is written."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tieline.chem.claims import Claim
+from tieline.chem.composition import CompositionError, mole_fractions
 from tieline.chem.identity import Doubt, Identity
 from tieline.chem.refrigerants import is_refrigerant_number
-from tieline.errors import IdentityError
+from tieline.errors import IdentityError, TielineError
 from tieline.etl.batch import Geometry, Subject
 from tieline.schema import subjects
 from tieline.schema.revision import Revision
@@ -28,11 +31,11 @@ class SubjectKey(NamedTuple):
 class Resolved(NamedTuple):
     key: int
     series: int
-    molecules: tuple[int, ...]
+    molecules: list[int]
     """In the file's component order."""
-    molar_masses: tuple[float, ...]
+    molar_masses: list[float]
     """In kg/mol."""
-    doubts: tuple[Doubt, ...]
+    doubts: list[Doubt]
 
 
 class StoredSubjects(NamedTuple):
@@ -42,63 +45,83 @@ class StoredSubjects(NamedTuple):
     keys: list[dict[str, int | None]]
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Many small lasting objects set off scan after scan, which took a fifth of the time of registration."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 class Subjects:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._identities: dict[Claim, Identity | IdentityError] = {}
-        self._resolved: dict[tuple[Subject, str], Resolved | str] = {}
-        self._used: dict[Identity, None] = {}
+        self._resolved: dict[str, dict[Subject, Resolved | str]] = {}
+        self._used: dict[Claim, Identity] = {}
         self._molecules: dict[str, int] = {}
         self._keys: dict[SubjectKey, int] = {}
         self.series: dict[tuple[int, str | None, str], int] = {}
         """Numbers each key, label and place."""
 
-    @property
-    def molecule_count(self) -> int:
-        return len(self._molecules)
-
+    @_without_garbage_collection()
     def resolve(self, batch_subjects: Sequence[Subject], place: str) -> list[Resolved | str]:
         """Each subject resolved, or the reason why its rows are rejected."""
-        fresh = [subject for subject in batch_subjects if (subject, place) not in self._resolved]
-        claims = [claim for s in fresh for claim in (*s.components, *(claim for claim, _ in s.solvent))]
+        resolved = self._resolved.setdefault(place, {})
+        fresh = [subject for subject in batch_subjects if subject not in resolved]
+        claims = [claim for subject in fresh for claim in subject.components]
+        claims += [claim for subject in fresh for claim, _ in subject.solvent]
         claims = [claim for claim in dict.fromkeys(claims) if claim not in self._identities]
         self._identities.update(zip(claims, identify_in(self._store, claims, use_names=False), strict=True))
         for subject in fresh:
-            self._resolved[subject, place] = self._combine(subject, place)
-        return [self._resolved[subject, place] for subject in batch_subjects]
+            try:
+                resolved[subject] = self._combine(subject, place)
+            except TielineError as error:
+                resolved[subject] = str(error)
+        return [resolved[subject] for subject in batch_subjects]
 
-    def _combine(self, subject: Subject, place: str) -> Resolved | str:
+    def _combine(self, subject: Subject, place: str) -> Resolved:
+        identities = self._distinct(subject.components)
+        in_solvent, solvent = self._solvent(subject.solvent) if subject.solvent else ([], ())
+        molecules, masses, inchikeys = [], [], []
+        doubts: list[Doubt] = []
+        for identity in identities + in_solvent:
+            self._used[identity.claim] = identity
+            inchikeys.append(identity.structure.inchikey)
+            molecules.append(self._molecules.setdefault(inchikeys[-1], len(self._molecules)))
+            masses.append(identity.structure.molar_mass_g_mol / 1000)
+            doubts.extend(identity.doubts)
+        count = len(identities)
+        key = SubjectKey(tuple(sorted(inchikeys[:count])), solvent, subject.geometry)
+        number = self._keys.setdefault(key, len(self._keys))
+        series = self.series.setdefault((number, subject.series, place), len(self.series))
+        return Resolved(number, series, molecules[:count], masses[:count], doubts)
+
+    def _distinct(self, claims: Sequence[Claim]) -> list[Identity]:
         identities = []
-        for claim in (*subject.components, *(claim for claim, _ in subject.solvent)):
+        for claim in claims:
             identity = self._identities[claim]
             if isinstance(identity, IdentityError):
-                return str(identity)
+                raise IdentityError(*identity.args)
             identities.append(identity)
-        count = len(subject.components)
-        inchikeys = [identity.structure.inchikey for identity in identities]
-        if len(set(inchikeys[:count])) < count or len(set(inchikeys[count:])) < len(subject.solvent):
-            return "the mixture lists one molecule twice"
-        fractions = [fraction for _, fraction in subject.solvent]
-        if fractions and (min(fractions) < 0 or abs(sum(fractions) - 1) > 1e-3):
-            return "the solvent's mole fractions do not add up to 1"
-        solvent = tuple(
-            sorted((key, x / sum(fractions)) for key, x in zip(inchikeys[count:], fractions, strict=True) if x)
-        )
-        self._used.update(dict.fromkeys(identities))
-        molecules = [self._molecules.setdefault(inchikey, len(self._molecules)) for inchikey in inchikeys]
-        key = self._keys.setdefault(
-            SubjectKey(tuple(sorted(inchikeys[:count])), solvent, subject.geometry), len(self._keys)
-        )
-        return Resolved(
-            key,
-            self.series.setdefault((key, subject.series, place), len(self.series)),
-            tuple(molecules[:count]),
-            tuple(identity.structure.molar_mass_g_mol / 1000 for identity in identities[:count]),
-            tuple(doubt for identity in identities for doubt in identity.doubts),
-        )
+        if len(claims) > 1 and len({identity.structure.inchikey for identity in identities}) < len(claims):
+            raise CompositionError("the mixture lists one molecule twice")
+        return identities
 
+    def _solvent(self, shares: Sequence[tuple[Claim, float]]) -> tuple[list[Identity], subjects.Mixture]:
+        identities = self._distinct([claim for claim, _ in shares])
+        amounts = {index: ("mole_fraction", fraction) for index, (_, fraction) in enumerate(shares)}
+        fractions = mole_fractions(amounts, [identity.structure.molar_mass_g_mol for identity in identities])
+        pairs = zip(identities, fractions, strict=True)
+        return identities, tuple(sorted((identity.structure.inchikey, x) for identity, x in pairs if x))
+
+    @_without_garbage_collection()
     def register(self, revision: Revision) -> StoredSubjects:
-        ids = subjects.add_molecules(revision, (identity.structure for identity in self._used))
+        ids = subjects.add_molecules(revision, (identity.structure for identity in self._used.values()))
         system_ids = subjects.add_systems(revision, [key.system for key in self._keys], ids)
         solvents = list(dict.fromkeys(key.solvent for key in self._keys if key.solvent))
         solvent_ids = dict(zip(solvents, subjects.add_solvents(revision, solvents, ids), strict=True))
@@ -117,7 +140,7 @@ class Subjects:
     def record_claims(self, revision: Revision, stored: StoredSubjects, load_id: int) -> None:
         """Keep the names and CAS numbers that the file used."""
         claims: dict[tuple[int, str, str], bool] = {}
-        for structure, claim, doubts in self._used:
+        for structure, claim, doubts in self._used.values():
             molecule_id = int(stored.molecule_ids[self._molecules[structure.inchikey]])
             if claim.name:
                 kind = "refrigerant" if is_refrigerant_number(claim.name) else "name"

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tieline.etl.loading import duplicates
 from tieline.etl.loading.staging import Staging
-from tieline.etl.quality.single_values import flag_single_values
+from tieline.etl.quality.single_values import SingleValueChecks
 from tieline.schema import catalogue
 from tieline.schema.location import Location
 from tieline.schema.revision import Revision
@@ -82,20 +82,25 @@ class LoadWriter:
         column_ids = self._append_used("data_column", self._columns, used_columns, load_id)
         first_point = revision.new_ids("point", staging.point_count).start
         first_value = revision.new_ids("measurement", staging.value_count).start
-        columns = [column for column, _ in staging.columns]
+        checks = SingleValueChecks([column for column, _ in staging.columns], staging.properties)
+
+        def with_ids(staged: pa.Table) -> pa.Table:
+            new = self._only_new(staged)
+            return new.append_column("measurement_id", pc.add(new["staged"], first_value))
 
         batches = staging.read("values", "compositions", "doubts", "rejections")
         for number, (values, compositions, doubts, rejections) in enumerate(batches):
-            values, doubts = self._only_new(values), self._only_new(doubts)
-            values = values.append_column("measurement_id", pc.add(values["staged"], first_value))
+            values, doubts = with_ids(values), with_ids(doubts).drop_columns("staged")
             values = values.append_column("point_id", pc.add(values["point"], first_point))
             self._write_values(values, compositions, series_ids, column_ids)
-            doubts = doubts.append_column("measurement_id", pc.add(doubts["staged"], first_value))
-            doubts = doubts.append_column("rule_version", pa.repeat(_DOUBT_RULE_VERSION, len(doubts)))
-            revision.append_new("flag", doubts.drop_columns("staged"))
-            revision.append_new("flag", flag_single_values(values, columns, staging.properties))
+            checks.note(values)
+            revision.append_new(
+                "flag", doubts.append_column("rule_version", pa.repeat(_DOUBT_RULE_VERSION, len(doubts)))
+            )
             revision.append_new("rejection", of_load(rejections))
             report((number + 1) / staging.batch_count)
+        for flags in checks.flags(with_ids(values) for (values,) in staging.read("values")):
+            revision.append_new("flag", flags)
         self._write_curves(series_ids, column_ids)
         return load_id
 

@@ -1,46 +1,105 @@
-"""Running Great Expectations on a DataFrame."""
+"""Running Great Expectations on a DataFrame, in a process of its own.
 
+It takes seconds to start, which another core can spend while this one reads and writes. The process ends when
+its input closes, so it never outlives this one.
+"""
+
+import atexit
+import gc
 import os
+import pickle
+import subprocess
+import sys
 import threading
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import pandas as pd
+from tieline.errors import TielineError
 
-# Great Expectations keeps one context per process, and the batch being validated in it.
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Expectation(NamedTuple):
+    kind: str
+    """A class of `great_expectations.expectations`."""
+    arguments: dict[str, Any]
+
+
 _lock = threading.RLock()
+_workers: dict[int, "subprocess.Popen[bytes]"] = {}
+"""By the id of the process that owns each, since a fork must not share one."""
 
 
-@cache
-def library() -> Any:
-    """The `great_expectations` module, which takes seconds to import."""
-    os.environ["GX_ANALYTICS_ENABLED"] = "false"
-    import great_expectations
+def start() -> "subprocess.Popen[bytes]":
+    """Call early to have it ready in time."""
+    with _lock:
+        worker = _workers.get(os.getpid())
+        if worker is None or worker.poll() is not None:
+            worker = _workers[os.getpid()] = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env=os.environ
+                | {"GX_ANALYTICS_ENABLED": "false", "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                start_new_session=True,
+            )
+        return worker
 
-    return great_expectations
+
+@atexit.register
+def _stop() -> None:
+    if worker := _workers.pop(os.getpid(), None):
+        worker.kill()
+        worker.wait()
 
 
-@cache
-def _batch_definition() -> Any:
-    context = library().get_context(mode="ephemeral")
-    context.variables.progress_bars = {"globally": False}
-    asset = context.data_sources.add_pandas("tieline").add_dataframe_asset("values")
-    return asset.add_batch_definition_whole_dataframe("batch")
-
-
-def failing_rows(frame: pd.DataFrame, expectations: Sequence[Any]) -> list[list[Any]]:
+def failing_rows(frame: "pd.DataFrame", expectations: Sequence[Expectation]) -> list[list[Any]]:
     """For each expectation, the index labels of the rows that fail it."""
-    if frame.empty:
+    if frame.empty or not expectations:
         return [[] for _ in expectations]
     with _lock:
-        batch = _batch_definition().get_batch(batch_parameters={"dataframe": frame})
-        numbered = [expectation.copy(update={"meta": {"n": n}}) for n, expectation in enumerate(expectations)]
-        suite = library().ExpectationSuite("checks", numbered)
-        results = batch.validate(suite, result_format="COMPLETE").results
-    results = sorted(results, key=lambda result: result.expectation_config.meta["n"])
-    for result in results:
-        # A check that could not run must not pass for one that found nothing.
-        if "unexpected_index_list" not in result.result:
-            raise RuntimeError(f"{result.expectation_config.type} did not run: {result.exception_info}")
-    return [result.result["unexpected_index_list"] for result in results]
+        worker = start()
+        assert worker.stdin and worker.stdout
+        try:
+            pickle.dump((frame, [tuple(expectation) for expectation in expectations]), worker.stdin)
+            worker.stdin.flush()
+            answer = pickle.load(worker.stdout)
+        except BaseException as error:
+            _stop()  # Or its late answer would be taken for the next one.
+            if isinstance(error, EOFError | BrokenPipeError):
+                raise TielineError("the process that runs Great Expectations stopped unexpectedly") from None
+            raise
+    # A check that could not run must not pass for one that found nothing.
+    if isinstance(answer, str):
+        raise TielineError(f"Great Expectations could not run a check: {answer}")
+    return answer
+
+
+def _serve() -> None:
+    answers, sys.stdout = sys.stdout.buffer, sys.stderr
+    gc.disable()  # Collecting takes a third of the import's time.
+    import great_expectations as gx
+
+    context = gx.get_context(mode="ephemeral")
+    context.variables.progress_bars = {"globally": False}
+    asset = context.data_sources.add_pandas("tieline").add_dataframe_asset("values")
+    definition = asset.add_batch_definition_whole_dataframe("batch")
+    gc.freeze()
+    gc.enable()
+    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+        frame, wanted = pickle.load(sys.stdin.buffer)
+        expectations = [
+            getattr(gx.expectations, kind)(**given, meta={"n": n}) for n, (kind, given) in enumerate(wanted)
+        ]
+        batch = definition.get_batch(batch_parameters={"dataframe": frame})
+        results = batch.validate(gx.ExpectationSuite("checks", expectations), result_format="COMPLETE").results
+        results.sort(key=lambda result: result.expectation_config.meta["n"])
+        faults = [str(result.exception_info) for result in results if "unexpected_index_list" not in result.result]
+        pickle.dump(faults[0] if faults else [result.result["unexpected_index_list"] for result in results], answers)
+        answers.flush()
+
+
+if __name__ == "__main__":
+    _serve()

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from tieline.etl.quality.expectations import failing_rows, library
+from tieline.etl.quality.expectations import failing_rows
 from tieline.etl.quality.findings import Finding, Rule
+from tieline.etl.quality.single_values import at_least
 
 _ORDER = {"melting_temperature": "melting", "normal_boiling_temperature": "boiling", "critical_temperature": "critical"}
 _AGREEMENT = 0.02
@@ -23,8 +24,7 @@ def _find(constants: pd.DataFrame) -> Iterator[Finding]:
     pairs = pairs.assign(
         low=pairs["value"].where(is_lower, pairs["min"]), high=pairs["max"].where(is_lower, pairs["value"])
     )
-    expectation = library().expectations.ExpectColumnPairValuesAToBeGreaterThanB(column_A="high", column_B="low")
-    (failing,) = failing_rows(pairs[["low", "high"]], [expectation])
+    (failing,) = failing_rows(pairs[["low", "high"]], [at_least("high", "low", or_equal=False)])
     for pair in pairs.loc[failing].drop_duplicates("measurement_id").itertuples():
         peers = values[(values["inchikey"] == pair.inchikey) & (values["rank"] == pair.rank)]
         peers = peers[(peers["source"] != pair.source) & ((peers["value"] / pair.value - 1).abs() < _AGREEMENT)]

@@ -1,4 +1,8 @@
-"""Points, measurements and curves."""
+"""Points, measurements and curves.
+
+On PostgreSQL, the foreign keys of `point` and `measurement` are enforced by triggers of the same names that check
+a whole statement at once. Its own row-by-row checks take longer than all the rest of a large load.
+"""
 
 from typing import get_args
 

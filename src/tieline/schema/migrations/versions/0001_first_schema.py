@@ -747,3 +747,48 @@ def upgrade() -> None:
         sa.UniqueConstraint("flag_id", name=op.f("ux_flag_clearance_flag_id")),
     )
     op.execute("INSERT INTO store_state VALUES (0, '')")
+    if op.get_bind().dialect.name == "postgresql":
+        _check_bulk_references_per_statement()
+
+
+def _check_bulk_references_per_statement() -> None:
+    op.execute(
+        """CREATE FUNCTION check_references() RETURNS trigger LANGUAGE plpgsql
+        SET enable_seqscan = off SET jit = off AS $$
+        DECLARE
+            wanted bigint[];
+            present bigint;
+        BEGIN
+            EXECUTE format('SELECT ARRAY(SELECT DISTINCT %1$I FROM written WHERE %1$I IS NOT NULL)', TG_ARGV[0])
+                INTO wanted;
+            EXECUTE format('SELECT count(*) FROM %I.%I WHERE %I = ANY($1)', TG_TABLE_SCHEMA, TG_ARGV[1], TG_ARGV[1] || '_id')
+                INTO present USING wanted;
+            IF present < cardinality(wanted) THEN
+                RAISE foreign_key_violation USING MESSAGE = format('a row violates foreign key constraint %I', TG_NAME);
+            END IF;
+            RETURN NULL;
+        END $$"""
+    )
+    op.execute(
+        """CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
+        BEGIN
+            RAISE restrict_violation USING MESSAGE = format('%I is append-only', TG_TABLE_NAME);
+        END $$"""
+    )
+    for table, column, target in (
+        ("point", "series_id", "series"),
+        ("measurement", "point_id", "point"),
+        ("measurement", "data_column_id", "data_column"),
+        ("measurement", "component_id", "molecule"),
+    ):
+        op.drop_constraint(op.f(f"fk_{table}_{column}"), table)
+        op.execute(
+            f"CREATE TRIGGER fk_{table}_{column} AFTER INSERT ON {table} REFERENCING NEW TABLE AS written "
+            f"FOR EACH STATEMENT EXECUTE FUNCTION check_references('{column}', '{target}')"
+        )
+    # What was checked once must stay true.
+    for table in ("measurement", "point", "series", "data_column", "molecule"):
+        op.execute(
+            f"CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON {table} "
+            "FOR EACH STATEMENT EXECUTE FUNCTION refuse_change()"
+        )
