@@ -117,14 +117,12 @@ class Database:
 
         return profile(self.store, molecule)
 
-    def check(self) -> pd.DataFrame:
-        """Run every rule across the store and update the recommended values. Returns the flags counted by rule."""
-        from tieline.etl.quality.check import check
-        from tieline.etl.quality.recommend import recommend
+    def check(self, *, everything: bool = False) -> pd.DataFrame:
+        """Run every rule on what has changed, and update the recommendations. Returns the flags counted by rule."""
+        from tieline.etl.quality.check import check_store
 
         self.store.require()
-        check(self.store)
-        recommend(self.store)
+        check_store(self.store, everything)
         return self.sql("SELECT rule, severity, count(*) AS flags FROM quality_flags GROUP BY ALL ORDER BY ALL")
 
     def flags(

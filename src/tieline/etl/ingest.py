@@ -1,7 +1,7 @@
 """Loading files, then checking and recommending for the molecules that they touched."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,22 +9,10 @@ from tieline.errors import TielineError
 from tieline.etl.inputs import NotLoaded, expand
 from tieline.etl.loading.loader import Outcome, load_file
 from tieline.etl.loading.settings import LoadSettings, write_map_file
+from tieline.etl.quality.check import check_load
 from tieline.etl.readers import table
 from tieline.etl.readers.registry import reader_for
 from tieline.schema.store import Store
-from tieline.warehouse.snapshot import snapshot
-
-_TOUCHED = """
-    WITH given AS (SELECT unnest($1::BIGINT[]) AS load_id),
-    touched AS (
-        SELECT measurement_id FROM retirement SEMI JOIN given USING (load_id)
-        UNION ALL SELECT measurement_id FROM measurement JOIN data_column USING (data_column_id)
-        SEMI JOIN given USING (load_id))
-    SELECT DISTINCT content_key FROM measurement
-    SEMI JOIN (SELECT data_column_id FROM data_column JOIN property USING (property_id)
-    WHERE is_constant) USING (data_column_id)
-    SEMI JOIN touched USING (measurement_id)
-    JOIN point USING (point_id) JOIN series USING (series_id) JOIN system USING (system_id) WHERE n_components = 1"""
 
 
 def load_paths(store: Store, paths: Iterable[str | os.PathLike[str]], settings: LoadSettings) -> Iterator[Outcome]:
@@ -43,20 +31,6 @@ def load_paths(store: Store, paths: Iterable[str | os.PathLike[str]], settings: 
                 yield Outcome(file.name, "failed", str(error))
 
 
-def evaluate_loads(store: Store, load_ids: Sequence[int]) -> None:
-    """Safe to repeat, so loading a file again finishes what an interruption left."""
-    if not load_ids:
-        return
-    with snapshot(store.location) as warehouse:
-        scope = [inchikey for (inchikey,) in warehouse.execute(_TOUCHED, [list(load_ids)]).fetchall()]
-    if scope:
-        from tieline.etl.quality.check import check
-        from tieline.etl.quality.recommend import recommend
-
-        check(store, scope)
-        recommend(store, scope)
-
-
 def ingest(
     store: Store,
     paths: Iterable[str | os.PathLike[str]],
@@ -67,7 +41,8 @@ def ingest(
     for outcome in load_paths(store, paths, settings):
         on_file(outcome)
         outcomes.append(outcome)
-    evaluate_loads(store, [outcome.load_id for outcome in outcomes if outcome.load_id])
+    if any(outcome.load_id for outcome in outcomes):
+        check_load(store)
     return outcomes
 
 

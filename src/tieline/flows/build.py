@@ -7,8 +7,7 @@ from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 
 from tieline import progress
-from tieline.etl.quality.check import check
-from tieline.etl.quality.recommend import recommend
+from tieline.etl.quality.check import check_store
 from tieline.etl.sources.packaged import SOURCE_COUNT, load_packaged
 from tieline.flows.runtime import current_store
 from tieline.models.family import MODEL_NAMES
@@ -43,13 +42,8 @@ def load_packaged_data() -> int:
 
 
 @step
-def check_store() -> None:
-    check(current_store())
-
-
-@step
-def recommend_values() -> None:
-    recommend(current_store())
+def check_and_recommend() -> None:
+    check_store(current_store())
     progress.say("Checked the store and recommended values")
 
 
@@ -76,8 +70,7 @@ def report_on_store(path: Path) -> dict[str, int]:
 @flow(name="tieline-build", persist_result=False)
 def build_flow() -> BuildSummary:
     new_loads = load_packaged_data()
-    check_store()
-    recommend_values()
+    check_and_recommend()
     new_versions = sum(train_if_stale(model) for model in MODEL_NAMES)
     report = current_store().location.home / "report.html"
     totals = report_on_store(report)

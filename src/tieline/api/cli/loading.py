@@ -129,12 +129,13 @@ def _print_changes(file: str, changes: Any) -> None:
 
 
 @click.command()
+@click.option("--everything", is_flag=True, help="Also redo what has not changed, and refit the checks' models.")
 @output_options
 @location_options
-def check(format: str | None, output: Path | None) -> None:
+def check(everything: bool, format: str | None, output: Path | None) -> None:
     """Run every quality rule across the store, and update the recommended values."""
     with working("Checking the store") as db:
-        counts = db.check()
+        counts = db.check(everything=everything)
     write_frame(counts, format, output)
 
 

@@ -1,28 +1,41 @@
-"""Running the rules that compare values with each other."""
+"""Checking and recommending, in order. Each step works only on what has changed since it last ran."""
 
 from tieline import progress
 from tieline.etl.quality import joback_outliers, temperature_order
-from tieline.etl.quality.constants import Scope, measured_constants
+from tieline.etl.quality.constants import measured_constants
 from tieline.etl.quality.findings import store_findings
+from tieline.etl.quality.recommend import recommend
+from tieline.etl.quality.scope import WHOLE_STORE, Step
 from tieline.schema.store import Store
 from tieline.warehouse.snapshot import snapshot
 
-RULES = (temperature_order.RULE, joback_outliers.RULE)
-
-# Values that failed a rule of their own load, or a review, are no evidence about others.
-_DISCREDITED = """
-    SELECT measurement_id FROM quality_flags WHERE severity = 'suspect' AND NOT list_contains(?, rule)
-    UNION SELECT measurement_id FROM review QUALIFY last(decision) OVER (
-        PARTITION BY measurement_id ORDER BY review_id ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) = 'rejected'"""
+_RULES = {"temperature_order": 1, "joback_outlier": 1}
+_STEP = Step("check constants", str(_RULES), "is_constant")
 
 
-def check(store: Store, scope: Scope = None) -> None:
-    """Bring the flags up to date, in one revision if any change."""
-    with progress.bar("Checking") as report, store.revision("check") as revision, snapshot(store.location) as warehouse:
-        constants = measured_constants(warehouse, scope)
-        discredited = warehouse.frame(_DISCREDITED, [[rule.name for rule in RULES]])["measurement_id"]
-        constants = constants[~constants["measurement_id"].isin(discredited)]
-        for done, rule in enumerate(RULES):
-            report(done / len(RULES))
-            if scope is None or not rule.needs_whole_store:
-                store_findings(revision, warehouse, scope, rule, rule.find(constants))
+def check_constants(store: Store, refit: bool) -> None:
+    with store.revision("check constants") as revision, snapshot(store.location) as warehouse:
+        if scope := WHOLE_STORE if refit else _STEP.pending(warehouse):
+            constants = measured_constants(warehouse, scope, _RULES)
+            findings = [*temperature_order.find(constants), *(joback_outliers.find(constants) if refit else ())]
+            store_findings(revision, warehouse, scope, _RULES if refit else {"temperature_order": 1}, findings)
+            if _STEP.pending(warehouse):
+                _STEP.done(revision)
+
+
+def check_load(store: Store) -> None:
+    """What follows every load: the rules on constants, and their recommended values."""
+    with progress.bar("Checking"):
+        check_constants(store, refit=False)
+        recommend(store)
+
+
+def check_store(store: Store, everything: bool = False) -> None:
+    """Every rule, and every recommendation. `everything` redoes what has not changed, too."""
+    from tieline.etl.quality.states import check_states, fit_correlations
+
+    with progress.bar("Checking"):
+        check_constants(store, refit=True)
+        recommend(store)
+        check_states(store, everything)
+        fit_correlations(store, everything)

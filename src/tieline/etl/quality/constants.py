@@ -3,30 +3,23 @@
 from collections.abc import Collection
 
 import pandas as pd
-import pyarrow as pa
 
+from tieline.etl.quality.scope import Scope
 from tieline.warehouse.snapshot import Snapshot
 
-Scope = Collection[str] | None
-"""InChIKeys, or None for the whole store."""
 
-
-def scope_table(scope: Scope) -> pa.Table:
-    return pa.table({"inchikey": pa.array(list(scope or ()), pa.string())})
-
-
-def in_scope(scope: Scope) -> str:
-    """A condition on `inchikey`, for a query that is given `scope_table` as `scope`."""
-    return "true" if scope is None else "inchikey IN (SELECT inchikey FROM scope)"
-
-
-def measured_constants(warehouse: Snapshot, scope: Scope) -> pd.DataFrame:
-    """Exact experimental and reference values of pure molecules, whatever their status."""
+def measured_constants(warehouse: Snapshot, scope: Scope, ignored_rules: Collection[str] = ()) -> pd.DataFrame:
+    """Exact experimental and reference values of pure molecules that are accepted, or would be but for these rules."""
     return warehouse.frame(
-        f"""SELECT measurement_id, inchikey, smiles, property, value, uncertainty, unit, origin, source, status
+        f"""SELECT measurement_id, system_id, inchikey, smiles, formula, molar_mass_g_mol, property, value, uncertainty,
+            unit, origin, source, measurement_id IN (SELECT measurement_id FROM review) AS is_reviewed
         FROM measurements JOIN molecule USING (inchikey)
-        WHERE property IN (SELECT property FROM property WHERE is_constant) AND qualifier IS NULL
-            AND solvent_id IS NULL AND origin IN ('experimental', 'reference') AND {in_scope(scope)}
+        WHERE property IN (SELECT property FROM property WHERE is_constant) AND qualifier IS NULL AND solvent_id IS NULL
+            AND origin IN ('experimental', 'reference') AND {scope.has_system}
+            AND (status = 'accepted' OR status = 'suspect' AND measurement_id NOT IN (
+                SELECT measurement_id FROM flag ANTI JOIN flag_clearance USING (flag_id)
+                WHERE severity = 'suspect' AND NOT list_contains(?::TEXT[], rule)))
         ORDER BY measurement_id""",
-        scope=scope_table(scope),
+        [list(ignored_rules)],
+        scope=scope.table,
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from tieline.etl.quality.findings import Finding, Rule
+from tieline.etl.quality.findings import Finding
 from tieline.models.gcgp import outliers
 from tieline.models.gcgp.model import PROPERTIES, JobackFeatures
 from tieline.models.training_data import unit_hash
@@ -14,7 +14,7 @@ _FOLDS = 10
 _FEWEST_MOLECULES = 20
 
 
-def _find(constants: pd.DataFrame) -> Iterator[Finding]:
+def find(constants: pd.DataFrame) -> Iterator[Finding]:
     constants = constants[constants["property"].isin(PROPERTIES)]
     codes, smiles = pd.factorize(constants["smiles"])
     features = JobackFeatures.of(list(smiles)).take(codes)
@@ -32,7 +32,4 @@ def _find(constants: pd.DataFrame) -> Iterator[Finding]:
                 f"({row['joback']:.4g} {row['unit']}): either the value or the estimate is wrong"
             )
             # On the paper's own data, Joback is at fault for half of these.
-            yield Finding(int(row["measurement_id"]), "warning", message)
-
-
-RULE = Rule("joback_outlier", 1, _find, needs_whole_store=True)
+            yield Finding(int(row["measurement_id"]), "joback_outlier", "warning", message)

@@ -6,7 +6,8 @@ from statistics import median, stdev
 from typing import Any, NamedTuple
 
 from tieline import progress
-from tieline.etl.quality.constants import Scope, in_scope, measured_constants, scope_table
+from tieline.etl.quality.constants import measured_constants
+from tieline.etl.quality.scope import Step
 from tieline.schema import catalogue
 from tieline.schema.store import Store
 from tieline.schema.tables import subjects
@@ -22,6 +23,7 @@ class Recommendation(NamedTuple):
     inputs: tuple[int, ...]
 
 
+_STEP = Step("recommend", "1", "is_constant")
 _WITHDRAWN = Recommendation(None, None, None, "no accepted value is left", ())
 _CURRENT = """
     SELECT inchikey, property, value, uncertainty, origin, reason, list(measurement_id ORDER BY measurement_id)
@@ -47,17 +49,20 @@ def recommend_one(values: Sequence[Any]) -> Recommendation:
     return Recommendation(median(distinct), stdev(distinct), origin, reason, inputs)
 
 
-def recommend(store: Store, scope: Scope = None) -> None:
+def recommend(store: Store) -> None:
     """Bring `best_values` up to date, in one revision if any change."""
     with (
         progress.bar("Recommending values"),
         spooled_revision(store, "recommend") as revision,
         snapshot(store.location) as warehouse,
     ):
+        if not (scope := _STEP.pending(warehouse)):
+            return
+        _STEP.done(revision)
         groups = defaultdict(list)
-        for row in measured_constants(warehouse, scope).query("status == 'accepted'").itertuples():
+        for row in measured_constants(warehouse, scope).itertuples():
             groups[row.inchikey, row.property].append(row)
-        rows = warehouse.execute(_CURRENT.format(in_scope(scope)), scope=scope_table(scope)).fetchall()
+        rows = warehouse.execute(_CURRENT.format(scope.has_molecule), scope=scope.table).fetchall()
         current = {(row[0], row[1]): Recommendation._make([*row[2:-1], tuple(row[-1])]) for row in rows}
         wanted = dict.fromkeys(sorted(current), _WITHDRAWN) | {
             key: recommend_one(group) for key, group in groups.items()

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import pandas as pd
 
 from tieline.etl.quality.expectations import failing_rows
-from tieline.etl.quality.findings import Finding, Rule
+from tieline.etl.quality.findings import Finding
 from tieline.etl.quality.single_values import at_least
 
 _ORDER = {"melting_temperature": "melting", "normal_boiling_temperature": "boiling", "critical_temperature": "critical"}
 _AGREEMENT = 0.02
 
 
-def _find(constants: pd.DataFrame) -> Iterator[Finding]:
+def find(constants: pd.DataFrame) -> Iterator[Finding]:
     values = constants[constants["property"].isin(_ORDER)]
     values = values.assign(rank=values["property"].map({key: rank for rank, key in enumerate(_ORDER)}))
     # Against the other property's most favourable value, so that one wrong value does not taint a right one.
@@ -35,9 +35,11 @@ def _find(constants: pd.DataFrame) -> Iterator[Finding]:
         )
         if len(peers):
             # Some substances do sublime at one atmosphere, as carbon dioxide does.
-            yield Finding(pair.measurement_id, "warning", f"{message}, but {peers['source'].iloc[0]} agrees with it")
+            yield Finding(
+                pair.measurement_id,
+                "temperature_order",
+                "warning",
+                f"{message}, but {peers['source'].iloc[0]} agrees with it",
+            )
         else:
-            yield Finding(pair.measurement_id, "suspect", message)
-
-
-RULE = Rule("temperature_order", 1, _find)
+            yield Finding(pair.measurement_id, "temperature_order", "suspect", message)

@@ -3,10 +3,21 @@
 import pyarrow as pa
 import sqlalchemy as sa
 
-from tieline.schema.tables import data, models, provenance, quality, subjects
+from tieline.schema.tables import correlations, curation, data, models, provenance, quality, subjects
 from tieline.schema.tables.building import METADATA
 
-__all__ = ["METADATA", "TABLES", "arrow_schema", "data", "models", "provenance", "quality", "subjects"]
+__all__ = [
+    "METADATA",
+    "TABLES",
+    "arrow_schema",
+    "correlations",
+    "curation",
+    "data",
+    "models",
+    "provenance",
+    "quality",
+    "subjects",
+]
 
 TABLES: dict[str, sa.Table] = {table.name: table for table in METADATA.sorted_tables if "revision" in table.c}
 """The append-only tables, each after those that it refers to."""

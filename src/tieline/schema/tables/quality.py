@@ -60,3 +60,19 @@ recommendation_input = table(
     link("measurement_id", primary_key=True, index=True),
     is_bulk=True,
 )
+
+step_run = table(
+    "step_run",
+    "One run of a check or recommendation step. It has dealt with all revisions up to its own",
+    key("step_run_id"),
+    text("step"),
+    text("step_version"),
+)
+
+check_model = table(
+    "check_model",
+    "One fit of a constant against structure, kept so that checking a small load needs no new one",
+    key("check_model_id"),
+    link("property_id"),
+    text("sha256"),
+)

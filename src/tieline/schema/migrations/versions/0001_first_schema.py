@@ -118,6 +118,25 @@ def upgrade() -> None:
         sa.UniqueConstraint("source", name=op.f("ux_source_source")),
     )
     op.create_table(
+        "step_run",
+        _column("step_run_id", ID, nullable=False),
+        _column("step", sa.Text(), nullable=False),
+        _column("step_version", sa.Text(), nullable=False),
+        _column("revision", ID, nullable=False),
+        sa.ForeignKeyConstraint(["revision"], ["revision.revision"], name=op.f("fk_step_run_revision")),
+        sa.PrimaryKeyConstraint("step_run_id", name=op.f("pk_step_run")),
+    )
+    op.create_table(
+        "check_model",
+        _column("check_model_id", ID, nullable=False),
+        _column("property_id", ID, nullable=False),
+        _column("sha256", sa.Text(), nullable=False),
+        _column("revision", ID, nullable=False),
+        sa.ForeignKeyConstraint(["property_id"], ["property.property_id"], name=op.f("fk_check_model_property_id")),
+        sa.ForeignKeyConstraint(["revision"], ["revision.revision"], name=op.f("fk_check_model_revision")),
+        sa.PrimaryKeyConstraint("check_model_id", name=op.f("pk_check_model")),
+    )
+    op.create_table(
         "geometry",
         _column("geometry_id", ID, nullable=False),
         _column("content_key", sa.Text(), nullable=False),

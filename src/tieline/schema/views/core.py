@@ -1,16 +1,6 @@
-"""The views that analysts query. Each is written once, in SQL that SQLite, PostgreSQL and DuckDB read alike."""
+"""Views of subjects, provenance, data, flags and models."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
-
-from tieline.schema.glossary import describe_column
-
-
-class View(NamedTuple):
-    row_is: str
-    sql: str
-    own_columns: Mapping[str, str] = {}
-    """Descriptions of generated columns, which the glossary cannot know."""
+from tieline.schema.views.view import View
 
 
 def _first_claim(kind: str) -> str:
@@ -38,7 +28,7 @@ _PREDICTION_COLUMNS = """model, version, system_id, inchikey, reaction_id, solve
     component_inchikey, temperature_k, pressure_pa, value, unit, lower_95, upper_95, in_domain, in_training"""
 
 # In an order in which each uses only those before it.
-_VIEWS = {
+VIEWS = {
     "molecules": View(
         "One molecule",
         f"""SELECT m.molecule_id, m.inchikey, m.smiles, {_first_claim("name")} AS name, {_first_claim("cas")} AS cas,
@@ -139,7 +129,8 @@ _VIEWS = {
     ),
     "quality_flags": View(
         "One standing finding of a quality rule",
-        f"""SELECT f.measurement_id, mo.inchikey, pr.property, f.rule, f.severity, f.message, f.rule_version, f.flag_id
+        f"""SELECT f.measurement_id, mo.inchikey, pr.property, f.rule, f.severity, f.message, f.rule_version, f.flag_id,
+            s.system_id
         FROM flag f
         JOIN measurement m ON m.measurement_id = f.measurement_id {_POINT_AND_COLUMN}
         WHERE {_NOT_CLEARED} AND {_NOT_RETIRED}""",
@@ -211,39 +202,3 @@ _VIEWS = {
         LEFT JOIN atom_type a ON a.atom_type_id = s.atom_type_id""",
     ),
 }
-
-
-def _molecule_properties(constants: Mapping[str, str]) -> View:
-    columns, descriptions = [], {}
-    for key, unit in constants.items():
-        for name, part, description in (
-            (key, "value", f"The best value of {key}, else an in-domain prediction, in {unit}"),
-            (f"{key}_uncertainty", "uncertainty", f"Standard uncertainty of {key}, in {unit}"),
-            (f"{key}_basis", "basis", f"Whether {key} is measured (experimental or reference) or predicted"),
-        ):
-            columns.append(f"MAX(CASE WHEN c.property = '{key}' THEN c.{part} END) AS \"{name}\"")
-            descriptions[name] = description
-    sql = f"""WITH candidate AS (
-            SELECT inchikey, property, value, uncertainty, 'measured' AS basis, 0 AS preference FROM best_values
-            UNION ALL
-            SELECT inchikey, property, value, (upper_95 - lower_95) / 3.92, 'predicted',
-                CASE model WHEN 'structure-gp' THEN 1 WHEN 'gcgp' THEN 3 ELSE 2 END
-            FROM current_predictions WHERE in_domain AND inchikey IS NOT NULL AND temperature_k IS NULL
-        ), chosen AS (
-            SELECT inchikey, property, value, uncertainty, basis,
-                ROW_NUMBER() OVER (PARTITION BY inchikey, property ORDER BY preference, uncertainty) AS choice
-            FROM candidate
-        )
-        SELECT mo.inchikey, mo.name, mo.smiles, mo.cas, mo.formula, mo.molar_mass_g_mol, {", ".join(columns)}
-        FROM molecules mo LEFT JOIN chosen c ON c.inchikey = mo.inchikey AND c.choice = 1
-        GROUP BY mo.inchikey, mo.name, mo.smiles, mo.cas, mo.formula, mo.molar_mass_g_mol"""
-    return View("One molecule, with each constant, its uncertainty and its basis", sql, descriptions)
-
-
-def views(constants: Mapping[str, str]) -> dict[str, View]:
-    """Every view. `constants` has the key and unit of each constant in the store's catalogue."""
-    return _VIEWS | {"molecule_properties": _molecule_properties(constants)}
-
-
-def describe_view_column(name: str, view: View, column: str) -> str:
-    return view.own_columns.get(column) or describe_column(name, column)

@@ -1,9 +1,6 @@
-"""What each column means. A name means the same in every table and view, so it is described once, here.
+"""Columns of subjects, provenance, data, flags and models."""
 
-SQL comments, Parquet metadata and the data dictionary all come from this.
-"""
-
-_COLUMNS = {
+COLUMNS = {
     # History
     "revision": "Number of the transaction that wrote the row. Revisions count from 1 in commit order",
     "token": "Random id of the revision. It tells apart revisions that a restore gave the same number",
@@ -117,6 +114,10 @@ _COLUMNS = {
     "merge_id": "A decision that two molecules are one",
     "kept_molecule_id": "The molecule that takes over the other's data",
     "recommendation_id": "A recommended value. The latest per molecule and property counts; a null value withdraws it",
+    "step_run_id": "One run of a step that works on what has changed since its last run",
+    "step": "Name of the step",
+    "step_version": "The rules that the step ran, with their versions. When they change, it redoes everything",
+    "check_model_id": "A fit that the checks hold values against. The latest per property counts",
     # Models
     "model_version_id": "An immutable version of a model",
     "model": "Name of the model",
@@ -146,15 +147,3 @@ _COLUMNS = {
     "covariance": "Covariance of the two parameters, in the product of their units",
     "parameter_status": "fitted, predicted, literature or default",
 }
-
-# Names that the public views use in a sense of their own.
-_EXCEPTIONS = {
-    ("parameters", "name"): _COLUMNS["parameter"],
-    ("parameters", "status"): _COLUMNS["parameter_status"],
-    ("model_metrics", "value"): "Value of the metric",
-    ("model_metric", "value"): "Value of the metric",
-}
-
-
-def describe_column(relation: str, column: str) -> str:
-    return _EXCEPTIONS.get((relation, column)) or _COLUMNS[column]

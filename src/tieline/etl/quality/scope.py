@@ -1,0 +1,66 @@
+"""What has changed since a step last ran, so that its cost follows the change and not the store."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from tieline.schema.revision import Revision
+from tieline.warehouse.snapshot import Snapshot
+
+
+class Scope(NamedTuple):
+    system_ids: Collection[int] | None
+    """None for the whole store."""
+
+    @property
+    def table(self) -> pa.Table:
+        """To be given to a query as `scope`."""
+        return pa.table({"system_id": pa.array(list(self.system_ids or ()), pa.int64())})
+
+    @property
+    def has_system(self) -> str:
+        """A condition on `system_id`."""
+        return "true" if self.system_ids is None else "system_id IN (SELECT system_id FROM scope)"
+
+    @property
+    def has_molecule(self) -> str:
+        """A condition on `inchikey`."""
+        pure = "SELECT content_key FROM system SEMI JOIN scope USING (system_id)"
+        return "true" if self.system_ids is None else f"inchikey IN ({pure})"
+
+
+WHOLE_STORE = Scope(None)
+
+_TOUCHED = """
+    WITH judged AS (
+        SELECT measurement_id FROM retirement WHERE revision > {since}
+        UNION ALL SELECT measurement_id FROM review WHERE revision > {since}
+        UNION ALL SELECT measurement_id FROM flag WHERE revision > {since}
+        UNION ALL SELECT measurement_id FROM flag_clearance c JOIN flag USING (flag_id) WHERE c.revision > {since}),
+    touched AS (
+        SELECT point_id, data_column_id FROM measurement WHERE revision > {since}
+        UNION ALL SELECT point_id, data_column_id FROM measurement SEMI JOIN judged USING (measurement_id)),
+    wanted AS (SELECT data_column_id FROM data_column JOIN property USING (property_id) WHERE {properties})
+    SELECT DISTINCT system_id FROM touched SEMI JOIN wanted USING (data_column_id)
+    JOIN point USING (point_id) JOIN series USING (series_id) WHERE system_id IS NOT NULL"""
+
+
+class Step(NamedTuple):
+    name: str
+    version: str
+    """Any text. When it changes, the step redoes the whole store."""
+    properties: str = "true"
+    """A condition on the `property` table: the values that the step depends on."""
+
+    def pending(self, warehouse: Snapshot) -> Scope | None:
+        """The systems whose values were added, retired, flagged or reviewed since the last run. None if none were."""
+        runs = "SELECT revision, step_version FROM step_run WHERE step = ? ORDER BY step_run_id DESC LIMIT 1"
+        [(since, version)] = warehouse.execute(runs, [self.name]).fetchall() or [(0, self.version)]
+        if version != self.version:
+            return WHOLE_STORE
+        touched = warehouse.execute(_TOUCHED.format(since=since, properties=self.properties)).fetchall()
+        return Scope([system_id for (system_id,) in touched]) if touched else None
+
+    def done(self, revision: Revision) -> None:
+        revision.append_new("step_run", [{"step": self.name, "step_version": self.version}])

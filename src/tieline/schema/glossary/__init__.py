@@ -1,0 +1,20 @@
+"""What each column means. A name means the same in every table and view, so it is described once, here.
+
+SQL comments, Parquet metadata and the data dictionary all come from this.
+"""
+
+from tieline.schema.glossary import core, correlations, curation
+
+_COLUMNS = core.COLUMNS | correlations.COLUMNS | curation.COLUMNS
+
+# Names that the public views use in a sense of their own.
+_EXCEPTIONS = {
+    ("parameters", "name"): _COLUMNS["parameter"],
+    ("parameters", "status"): _COLUMNS["parameter_status"],
+    ("model_metrics", "value"): "Value of the metric",
+    ("model_metric", "value"): "Value of the metric",
+}
+
+
+def describe_column(relation: str, column: str) -> str:
+    return _EXCEPTIONS.get((relation, column)) or _COLUMNS[column]

@@ -1,0 +1,3 @@
+"""Columns of fitted curves and consistency tests."""
+
+COLUMNS: dict[str, str] = {}

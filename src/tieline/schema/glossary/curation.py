@@ -1,0 +1,3 @@
+"""Columns of reviews, corrections of identity, and lineage."""
+
+COLUMNS: dict[str, str] = {}

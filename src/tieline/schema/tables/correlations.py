@@ -1,0 +1,1 @@
+"""Tables of fitted curves and consistency tests."""

@@ -1,0 +1,1 @@
+"""Tables of reviews, corrections of identity, and lineage."""

@@ -1,0 +1,5 @@
+"""Views of reviews, corrections of identity, and lineage."""
+
+from tieline.schema.views.view import View
+
+VIEWS: dict[str, View] = {}
