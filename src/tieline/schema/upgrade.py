@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from tieline.errors import TielineError
 from tieline.schema.tables import METADATA
 from tieline.schema.views import View, describe_view_column
+from tieline.schema.views.correlations import FUNCTION_ARGUMENTS, FUNCTION_ROWS, FUNCTIONS
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -50,6 +51,19 @@ def replace_views(connection: sa.Connection, views: dict[str, View]) -> None:
         connection.exec_driver_sql(f"CREATE OR REPLACE VIEW {name} AS {view.sql}")
         columns = connection.exec_driver_sql(f"SELECT * FROM {name} LIMIT 0").keys()
         _comment(connection, "VIEW", name, view.row_is, {c: describe_view_column(name, view, c) for c in columns})
+    if connection.dialect.name == "postgresql":
+        _replace_functions(connection)
+
+
+def _replace_functions(connection: sa.Connection) -> None:
+    arguments = ", ".join(f"{name} {kind}" for name, kind in FUNCTION_ARGUMENTS.items())
+    for name, function in FUNCTIONS.items():
+        connection.exec_driver_sql(
+            f"""CREATE OR REPLACE FUNCTION {name}({arguments}) RETURNS {function.returns}
+            LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT
+            AS $${function.query(f"({FUNCTION_ROWS})")}$$"""
+        )
+        _comment(connection, "FUNCTION", f"{name}({arguments})", function.description, {})
 
 
 def _comment(connection: sa.Connection, kind: str, name: str, row_is: str | None, columns: Mapping[str, Any]) -> None:

@@ -14,6 +14,7 @@ from tieline.errors import TielineError
 from tieline.schema.location import Location
 from tieline.schema.locks import locked
 from tieline.schema.views import views
+from tieline.schema.views.correlations import FUNCTION_ARGUMENTS, FUNCTION_ROWS, FUNCTIONS
 from tieline.warehouse.manifest import Manifest
 
 if TYPE_CHECKING:
@@ -57,8 +58,16 @@ class Snapshot:
         self._defined: set[str] = set()
 
     def define(self, query: str) -> None:
-        """Define each table and view that the query may use."""
-        for name in set(re.findall(r"\w+", query.lower())) & (self.files.keys() | self.views.keys()):
+        """Define each table, view and function that the query may use."""
+        words = set(re.findall(r"\w+", query.lower()))
+        for name in (words & FUNCTIONS.keys()) - self._defined:
+            self._defined.add(name)
+            self.define(FUNCTION_ROWS)
+            self.connection.execute(
+                f"""CREATE VIEW IF NOT EXISTS _curves AS {FUNCTION_ROWS};
+                CREATE MACRO {name}({", ".join(FUNCTION_ARGUMENTS)}) AS ({FUNCTIONS[name].query("_curves")})"""
+            )
+        for name in words & (self.files.keys() | self.views.keys()):
             if name not in self._defined:
                 self._defined.add(name)
                 if name in self.views:

@@ -137,6 +137,39 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("check_model_id", name=op.f("pk_check_model")),
     )
     op.create_table(
+        "correlation",
+        _column("correlation_id", ID, nullable=False),
+        _column("molecule_id", ID, nullable=False),
+        _column("property_id", ID, nullable=False),
+        _column("form", sa.Text(), nullable=False),
+        _column("a", sa.Double(), nullable=False),
+        _column("b", sa.Double(), nullable=False),
+        _column("c", sa.Double(), nullable=False),
+        _column("d", sa.Double(), nullable=False),
+        _column("e", sa.Double(), nullable=False),
+        _column("critical_temperature_k", sa.Double(), nullable=True),
+        _column("min_temperature_k", sa.Double(), nullable=False),
+        _column("max_temperature_k", sa.Double(), nullable=False),
+        _column("n_points", sa.BigInteger(), nullable=False),
+        _column("rms_deviation", sa.Double(), nullable=False),
+        _column("origin", sa.Text(), nullable=False),
+        _column("reason", sa.Text(), nullable=False),
+        _column("revision", ID, nullable=False),
+        sa.CheckConstraint(
+            "form = 'wagner' OR form = 'antoine' OR form = 'august' OR form = 'critical_series' OR form = 'watson' OR form = 'polynomial'",
+            name=op.f("ck_correlation_form"),
+        ),
+        sa.CheckConstraint("origin = 'experimental' OR origin = 'reference'", name=op.f("ck_correlation_origin")),
+        sa.CheckConstraint(
+            "0 < min_temperature_k AND min_temperature_k < max_temperature_k", name=op.f("ck_correlation_range")
+        ),
+        sa.ForeignKeyConstraint(["molecule_id"], ["molecule.molecule_id"], name=op.f("fk_correlation_molecule_id")),
+        sa.ForeignKeyConstraint(["property_id"], ["property.property_id"], name=op.f("fk_correlation_property_id")),
+        sa.PrimaryKeyConstraint("correlation_id", name=op.f("pk_correlation")),
+    )
+    op.create_index("ix_correlation_molecule_id", "correlation", ["molecule_id"])
+
+    op.create_table(
         "geometry",
         _column("geometry_id", ID, nullable=False),
         _column("content_key", sa.Text(), nullable=False),
@@ -299,6 +332,31 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("system_id", name=op.f("pk_system")),
         sa.UniqueConstraint("content_key", name=op.f("ux_system_content_key")),
         sa.UniqueConstraint("molecule_id", name=op.f("ux_system_molecule_id")),
+    )
+    op.create_table(
+        "correlation_covariance",
+        _column("correlation_id", ID, nullable=False),
+        _column("parameter", sa.Text(), nullable=False),
+        _column("other_parameter", sa.Text(), nullable=False),
+        _column("covariance", sa.Double(), nullable=False),
+        _column("revision", ID, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["correlation_id"], ["correlation.correlation_id"], name=op.f("fk_correlation_covariance_correlation_id")
+        ),
+        sa.PrimaryKeyConstraint(
+            "correlation_id", "parameter", "other_parameter", name=op.f("pk_correlation_covariance")
+        ),
+    )
+    op.create_table(
+        "correlation_withdrawal",
+        _column("correlation_withdrawal_id", ID, nullable=False),
+        _column("correlation_id", ID, nullable=False),
+        _column("revision", ID, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["correlation_id"], ["correlation.correlation_id"], name=op.f("fk_correlation_withdrawal_correlation_id")
+        ),
+        sa.PrimaryKeyConstraint("correlation_withdrawal_id", name=op.f("pk_correlation_withdrawal")),
+        sa.UniqueConstraint("correlation_id", name=op.f("ux_correlation_withdrawal_correlation_id")),
     )
     op.create_table(
         "data_column",
@@ -532,6 +590,30 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("load_id", "solvent_id", "property_id", name=op.f("pk_solvent_descriptor")),
     )
     op.create_table(
+        "consistency_test",
+        _column("consistency_test_id", ID, nullable=False),
+        _column("series_id", ID, nullable=False),
+        _column("temperature_k", sa.Double(), nullable=True),
+        _column("pressure_pa", sa.Double(), nullable=True),
+        _column("test", sa.Text(), nullable=False),
+        _column("rule_version", sa.BigInteger(), nullable=False),
+        _column("outcome", sa.Text(), nullable=False),
+        _column("statistic", sa.Double(), nullable=True),
+        _column("threshold", sa.Double(), nullable=True),
+        _column("n_points", sa.BigInteger(), nullable=False),
+        _column("reason", sa.Text(), nullable=False),
+        _column("revision", ID, nullable=False),
+        sa.CheckConstraint("(outcome = 'untestable') = (statistic IS NULL)", name=op.f("ck_consistency_test_evidence")),
+        sa.CheckConstraint(
+            "outcome = 'passed' OR outcome = 'failed' OR outcome = 'untestable'",
+            name=op.f("ck_consistency_test_outcome"),
+        ),
+        sa.ForeignKeyConstraint(["series_id"], ["series.series_id"], name=op.f("fk_consistency_test_series_id")),
+        sa.PrimaryKeyConstraint("consistency_test_id", name=op.f("pk_consistency_test")),
+    )
+    op.create_index("ix_consistency_test_series_id", "consistency_test", ["series_id"])
+
+    op.create_table(
         "point",
         _column("point_id", ID, nullable=False),
         _column("series_id", ID, nullable=False),
@@ -564,6 +646,44 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["molecule_id"], ["molecule.molecule_id"], name=op.f("fk_composition_molecule_id")),
         sa.ForeignKeyConstraint(["point_id"], ["point.point_id"], name=op.f("fk_composition_point_id")),
         sa.PrimaryKeyConstraint("point_id", "phase", "molecule_id", name=op.f("pk_composition")),
+    )
+    op.create_table(
+        "consistency_basis",
+        _column("consistency_test_id", ID, nullable=False),
+        _column("position", sa.BigInteger(), nullable=False),
+        _column("correlation_id", ID, nullable=True),
+        _column("recommendation_id", ID, nullable=True),
+        _column("revision", ID, nullable=False),
+        sa.CheckConstraint(
+            "(correlation_id IS NULL) <> (recommendation_id IS NULL)", name=op.f("ck_consistency_basis_one_basis")
+        ),
+        sa.ForeignKeyConstraint(
+            ["consistency_test_id"],
+            ["consistency_test.consistency_test_id"],
+            name=op.f("fk_consistency_basis_consistency_test_id"),
+        ),
+        sa.ForeignKeyConstraint(
+            ["correlation_id"], ["correlation.correlation_id"], name=op.f("fk_consistency_basis_correlation_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["recommendation_id"],
+            ["recommendation.recommendation_id"],
+            name=op.f("fk_consistency_basis_recommendation_id"),
+        ),
+        sa.PrimaryKeyConstraint("consistency_test_id", "position", name=op.f("pk_consistency_basis")),
+    )
+    op.create_table(
+        "consistency_withdrawal",
+        _column("consistency_withdrawal_id", ID, nullable=False),
+        _column("consistency_test_id", ID, nullable=False),
+        _column("revision", ID, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["consistency_test_id"],
+            ["consistency_test.consistency_test_id"],
+            name=op.f("fk_consistency_withdrawal_consistency_test_id"),
+        ),
+        sa.PrimaryKeyConstraint("consistency_withdrawal_id", name=op.f("pk_consistency_withdrawal")),
+        sa.UniqueConstraint("consistency_test_id", name=op.f("ux_consistency_withdrawal_consistency_test_id")),
     )
     op.create_table(
         "curve",
@@ -650,6 +770,21 @@ def upgrade() -> None:
     )
     op.create_index("ix_prediction_model_version_id", "prediction", ["model_version_id"])
     op.create_index("ix_prediction_system_id", "prediction", ["system_id"])
+
+    op.create_table(
+        "correlation_input",
+        _column("correlation_id", ID, nullable=False),
+        _column("measurement_id", ID, nullable=False),
+        _column("revision", ID, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["correlation_id"], ["correlation.correlation_id"], name=op.f("fk_correlation_input_correlation_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["measurement_id"], ["measurement.measurement_id"], name=op.f("fk_correlation_input_measurement_id")
+        ),
+        sa.PrimaryKeyConstraint("correlation_id", "measurement_id", name=op.f("pk_correlation_input")),
+    )
+    op.create_index("ix_correlation_input_measurement_id", "correlation_input", ["measurement_id"])
 
     op.create_table(
         "curve_value",
