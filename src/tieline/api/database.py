@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from tieline.api.curation import Curation
 from tieline.chem.claims import Claim
 from tieline.errors import IdentityError, TielineError
 from tieline.schema.location import Location
@@ -41,7 +42,7 @@ def _several(items: Any) -> list[Any]:
     return [] if items is None else [items] if isinstance(items, str | os.PathLike) else list(items)
 
 
-class Database:
+class Database(Curation):
     """Get one from `tieline.open`. It holds no connection, so it needs no closing. Failures raise TielineError."""
 
     def __init__(self, location: Location) -> None:
