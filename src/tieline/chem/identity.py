@@ -44,13 +44,17 @@ class Identity(NamedTuple):
     doubts: tuple[Doubt, ...] = ()
 
 
-def identify(claims: Sequence[Claim], known: Mapping[str, str] | None = None) -> list[Identity | IdentityError]:
+def identify(
+    claims: Sequence[Claim], known: Mapping[str, str] | None = None, decided: Mapping[str, str] | None = None
+) -> list[Identity | IdentityError]:
     """One result per claim, in order. Needs no network.
 
-    `known` maps identifiers (lower case) that the directory lacks to SMILES.
+    `known` maps identifiers (lower case) that the directory lacks to SMILES. `decided` does the same for names and
+    CAS numbers, and beats the directory.
     """
-    typed = [_attempt_typing(claim) for claim in claims]
-    resolver = _Resolver([claim for claim in typed if isinstance(claim, Claim)], known or {})
+    decided = decided or {}
+    typed = [_attempt_typing(claim, decided) for claim in claims]
+    resolver = _Resolver([claim for claim in typed if isinstance(claim, Claim)], known or {}, decided)
     results: list[Identity | IdentityError] = []
     for claim in typed:
         try:
@@ -60,22 +64,34 @@ def identify(claims: Sequence[Claim], known: Mapping[str, str] | None = None) ->
     return results
 
 
-def identify_one(text: str) -> Structure:
+def identify_one(text: str, decided: Mapping[str, str] | None = None) -> Structure:
     """The structure for a name, CAS or refrigerant number, SMILES, InChI or InChIKey."""
-    (result,) = identify([Claim(identifier=text)])
+    (result,) = identify([Claim(identifier=text)], decided=decided)
     if isinstance(result, IdentityError):
         raise result
     return result.structure
 
 
-def _attempt_typing(claim: Claim) -> Claim | IdentityError:
+def name_or_cas(text: str) -> tuple[str, str]:
+    """The kind of an identifier that is to be given a structure, and its text as claims have it."""
+    kind, text = _kind_of(text.strip())
+    if kind not in ("name", "cas") or not text:
+        raise IdentityError(f"{text!r} is not a name or CAS number. If it is meant as a name, write name:{text}")
+    return kind, _checked_cas(text, is_vouched_for=True) if kind == "cas" else text.strip()
+
+
+def _attempt_typing(claim: Claim, decided: Mapping[str, str]) -> Claim | IdentityError:
     try:
         if claim.identifier:
             kind, text = _kind_of(claim.identifier.strip())
             # Beside a structure it stays an identifier, which must agree; a name would only raise a doubt.
             if getattr(claim, kind) is None and not (claim.smiles or claim.inchi):
                 claim = claim._replace(identifier=None, **{kind: text})
-        return claim._replace(cas=_checked_cas(claim.cas)) if claim.cas else claim
+        return (
+            claim._replace(cas=_checked_cas(claim.cas, claim.cas.strip().lstrip("0") in decided))
+            if claim.cas
+            else claim
+        )
     except IdentityError as error:
         return error.with_traceback(None)
 
@@ -109,12 +125,14 @@ def _kind_of(text: str) -> tuple[str, str]:
     return "smiles", text
 
 
-def _checked_cas(text: str) -> str:
+def _checked_cas(text: str, is_vouched_for: bool) -> str:
+    """A reviewer may vouch for a number that a source misprints."""
     match = _CAS.fullmatch(re.sub("[‐‑–−]", "-", text.strip()))
     if not match:
         raise IdentityError(f"{text!r} is not a CAS number")
     digits = reversed(match[1] + match[2])
-    if sum(weight * int(digit) for weight, digit in enumerate(digits, 1)) % 10 != int(match[3]):
+    check_digit = sum(weight * int(digit) for weight, digit in enumerate(digits, 1)) % 10
+    if check_digit != int(match[3]) and not is_vouched_for:
         raise IdentityError(f"the CAS number {text} fails its check digit")
     return "-".join(match.groups())
 
@@ -122,12 +140,13 @@ def _checked_cas(text: str) -> str:
 class _Resolver:
     """Looks everything up for a set of claims at once, then judges them one by one."""
 
-    def __init__(self, claims: Sequence[Claim], known: Mapping[str, str]) -> None:
-        self._known = known
+    def __init__(self, claims: Sequence[Claim], known: Mapping[str, str], decided: Mapping[str, str]) -> None:
+        self._known, self._decided = known, decided
         numbers = {claim.cas for claim in claims if claim.cas}
         self._cas_smiles = {cas: entries[0].smiles for cas, entries in directory.find("cas", numbers).items()}
         if numbers:
             self._cas_smiles.update({r.cas: r.smiles for r in refrigerants.refrigerants() if r.cas in numbers})
+        self._cas_smiles.update({cas: decided[cas] for cas in numbers & decided.keys()})
         self._by_key = directory.find("inchikey", {c.inchikey for c in claims if c.inchikey and not c.smiles})
         self._by_name = names.match_names(
             {claim.name for claim in claims if claim.name and not refrigerants.is_refrigerant_number(claim.name)}
@@ -140,7 +159,7 @@ class _Resolver:
             return Identity(self._structure(claim.smiles), claim)
         stated = self._stated_structures(claim)
         if claim.identifier:
-            stated.append((f"the identifier {claim.identifier}", identify_one(claim.identifier)))
+            stated.append((f"the identifier {claim.identifier}", identify_one(claim.identifier, self._decided)))
         label, structure = stated[0] if stated else self._last_resort(claim)
         doubts = []
         for other_label, other in stated[1:]:
@@ -195,6 +214,8 @@ class _Resolver:
         return [smiles] if smiles else []
 
     def _last_resort(self, claim: Claim) -> tuple[str, Structure]:
+        if claim.name and (smiles := self._decided.get(claim.name.lower())):
+            return f"the name {claim.name!r}", self._structure(smiles)
         # Beside a CAS number that the directory lacks, a synonym is likely that of a relative: a salt, an isomer.
         is_weak = claim.cas and claim.name in self._by_name and not self._by_name[claim.name].is_title
         if claim.name and not is_weak and (structure := self._named(claim.name, claim.formula)):
@@ -264,7 +285,9 @@ class _Resolver:
 
     def _check_name(self, name: str, structure: Structure, is_witness: bool) -> Doubt | None:
         """`is_witness`: the structure came from elsewhere, so the name can speak for or against it."""
-        if refrigerants.is_refrigerant_number(name):
+        if decided := self._decided.get(name.lower()):
+            listed = [decided]
+        elif refrigerants.is_refrigerant_number(name):
             refrigerant = refrigerants.by_number(name)
             listed = [refrigerant.smiles] if refrigerant else []
         else:

@@ -1,9 +1,21 @@
 """The data dictionary: every view and column, with its type and meaning."""
 
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
+from tieline.schema.location import Location
+from tieline.schema.store import Store
 from tieline.schema.views import describe_view_column
-from tieline.warehouse.snapshot import Snapshot
+from tieline.schema.views.correlations import FUNCTION_ARGUMENTS, FUNCTIONS
+from tieline.warehouse.snapshot import Snapshot, snapshot
+
+_INTRODUCTION = """# Data dictionary
+
+Every view that `tieline sql` and the store offer. Values are in SI units. `tieline dictionary` writes this page.
+
+"""
 
 
 class Entry(NamedTuple):
@@ -19,9 +31,31 @@ def columns_of(warehouse: Snapshot, name: str) -> list[Entry]:
     ]
 
 
-def as_markdown(warehouse: Snapshot) -> str:
+def document(store: Store) -> str:
+    """The whole dictionary of a store or, if it does not exist, of a new one."""
+    if not store.exists():
+        with tempfile.TemporaryDirectory() as folder:
+            store = Store(Location(Path(folder), None))
+            with store.revision("create"):
+                pass
+            return document(store)
+    with snapshot(store.location) as warehouse:
+        contents = [f"| [{name}](#{name}) | {view.row_is} |\n" for name, view in warehouse.views.items()]
+        views = as_markdown(warehouse, warehouse.views)
+    functions = [
+        f"| `{name}({', '.join(FUNCTION_ARGUMENTS)})` | {function.description} |\n"
+        for name, function in FUNCTIONS.items()
+    ]
+    return "".join([
+        _INTRODUCTION, "| View | One row is |\n|---|---|\n", *contents, "\n", views,
+        "\n## Functions\n\nIn `tieline sql` and PostgreSQL.\n\n| Function | Gives |\n|---|---|\n", *functions,
+    ])  # fmt: skip
+
+
+def as_markdown(warehouse: Snapshot, names: Iterable[str]) -> str:
     sections = []
-    for name, view in warehouse.views.items():
+    for name in names:
+        view = warehouse.views[name]
         rows = [
             f"| `{entry.column}` | {entry.type.lower()} | {entry.description} |"
             for entry in columns_of(warehouse, name)

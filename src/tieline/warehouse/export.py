@@ -11,18 +11,20 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tieline import progress
 from tieline.errors import TielineError
 from tieline.schema.files import sha256_of
 from tieline.schema.location import Location
+from tieline.schema.store import Store
 from tieline.warehouse import dictionary
-from tieline.warehouse.restriction import hide_restricted
+from tieline.warehouse.restriction import hide_private, hide_restricted
 from tieline.warehouse.snapshot import Snapshot, snapshot
 
 BUNDLE_FORMAT = 1
 
 _DESCRIPTOR = "datapackage.json"
-# It holds login names and the names of restricted files.
-_PRIVATE_VIEWS = ("revisions",)
+# They hold login names, local paths, what restricted files call things, and values that have been retired.
+_PRIVATE_VIEWS = ("revisions", "exports", "identifications", "provenance")
 _FIELD_TYPES = {"BIGINT": "integer", "DOUBLE": "number", "BOOLEAN": "boolean", "TIMESTAMP": "datetime"}
 _README = """# Property data exported from tieline
 
@@ -48,13 +50,17 @@ class Bundle(NamedTuple):
 def export(
     location: Location, folder: Path, include_restricted: bool = False, as_of: int | str | date | None = None
 ) -> Bundle:
-    """The bundle is written beside `folder` and then takes its place. Only an earlier bundle is ever replaced."""
+    """The bundle is written beside `folder` and then takes its place. Only an earlier bundle is ever replaced.
+
+    The store records the export, unless the folder had the same data already.
+    """
     folder = folder.expanduser().resolve()
     _refuse_foreign_files(folder)
     partial = folder.with_name(f".{folder.name}.partial-{os.urandom(4).hex()}")
     try:
-        with snapshot(location, as_of) as warehouse:
+        with snapshot(location, _last_change(location, as_of)) as warehouse:
             partial.mkdir(parents=True)
+            hide_private(warehouse)
             left_out = {} if include_restricted else hide_restricted(warehouse)
             left_out = left_out if any(left_out.values()) else {}
             resources = [
@@ -64,7 +70,31 @@ def export(
         _move_into_place(partial, folder)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+    _record(location, folder, warehouse.revision, include_restricted)
     return Bundle(folder, warehouse.revision, {r["name"]: r["rows"] for r in resources}, left_out)
+
+
+def _last_change(location: Location, as_of: int | str | date | None) -> int:
+    """Recording an export changes nothing that a bundle holds, so those revisions are passed over."""
+    with snapshot(location, as_of) as warehouse:
+        [(number,)] = warehouse.execute(
+            "SELECT max(revision) FROM revision ANTI JOIN bundle USING (revision)"
+        ).fetchall()
+    return int(number)
+
+
+def _record(location: Location, folder: Path, number: int, includes_restricted: bool) -> None:
+    place = str(folder).encode(errors="replace").decode()
+    with snapshot(location) as warehouse:
+        query = "SELECT exported_revision, includes_restricted FROM bundle WHERE folder = ? ORDER BY export_id DESC"
+        if warehouse.execute(query, [place]).fetchall()[:1] == [(number, includes_restricted)]:
+            return
+    row = {"exported_revision": number, "folder": place, "includes_restricted": includes_restricted}
+    try:
+        with Store(location).revision(f"export revision {number} to {place}") as revision:
+            revision.append_new("bundle", [row])
+    except TielineError as error:  # An analyst may have the right to read only.
+        progress.say(f"The bundle is written, but `tieline why` will not know of it: {error}")
 
 
 def _refuse_foreign_files(folder: Path) -> None:
@@ -135,7 +165,8 @@ def _write_description(warehouse: Snapshot, folder: Path, resources: list[Any], 
     (folder / _DESCRIPTOR).write_text(json.dumps(descriptor, indent=1, ensure_ascii=False), "utf-8")
     notice = f"\nLeft out as restricted: {describe_left_out(left_out)}.\n" if left_out else ""
     introduction = _README.format(revision=warehouse.revision, descriptor=_DESCRIPTOR, left_out=notice)
-    (folder / "README.md").write_text(introduction + dictionary.as_markdown(warehouse), "utf-8")
+    described = dictionary.as_markdown(warehouse, (resource["name"] for resource in resources))
+    (folder / "README.md").write_text(introduction + described, "utf-8")
 
 
 def describe_left_out(left_out: dict[str, int]) -> str:

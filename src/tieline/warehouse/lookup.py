@@ -1,4 +1,4 @@
-"""Identifying molecules with the help of what the store has learnt from its sources."""
+"""Identifying molecules with the help of what the store has learnt from its sources and its reviewers."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,10 @@ import pyarrow as pa
 
 from tieline.chem.claims import Claim
 from tieline.chem.identity import Identity, identify
+from tieline.chem.structure import Structure
 from tieline.errors import IdentityError
 from tieline.schema.store import Store
+from tieline.schema.views.fragments import redirects
 from tieline.warehouse.snapshot import snapshot
 
 _KNOWN = """
@@ -16,22 +18,57 @@ _KNOWN = """
         UNION ALL SELECT inchikey, inchikey FROM molecule)
     SELECT lower(identifier), any_value(smiles) FROM claim JOIN molecule USING (inchikey)
     WHERE lower(identifier) IN (SELECT text FROM wanted) GROUP BY 1 HAVING count(DISTINCT inchikey) = 1"""
+_DECIDED = "SELECT match_key, smiles FROM identification ORDER BY identification_id"
+_KEPT = f"""
+    SELECT gone.inchikey, {", ".join(f"k.{name}" for name in Structure._fields)} FROM {redirects("molecule")} r
+    JOIN molecule gone ON gone.molecule_id = r.molecule_id JOIN molecule k ON k.molecule_id = r.kept_molecule_id"""
 
 
 def identify_in(store: Store, claims: Sequence[Claim], use_names: bool) -> list[Identity | IdentityError]:
-    """Like `identify`, and the store's InChIKeys and CAS numbers resolve too.
+    """Like `identify_as_given`, but a molecule that was merged gives the kept one."""
+    kept = kept_structures(store)
+    return [
+        found._replace(structure=kept.get(found.structure.inchikey, found.structure))
+        if isinstance(found, Identity)
+        else found
+        for found in identify_as_given(store, claims, use_names)
+    ]
+
+
+def identify_as_given(store: Store, claims: Sequence[Claim], use_names: bool) -> list[Identity | IdentityError]:
+    """Like `identify`, but reviewers' decisions come first, and the store's InChIKeys and CAS numbers resolve too.
 
     Loads leave `use_names` off: "compound 3" of one paper is not that of another.
     """
-    results = identify(claims)
+    if not claims or not store.exists():
+        return identify(claims)
+    with store.reading() as connection:
+        decided: dict[str, str] = dict(map(tuple, connection.exec_driver_sql(_DECIDED)))
+    results = identify(claims, decided=decided)
     failed = [index for index, result in enumerate(results) if isinstance(result, IdentityError)]
-    if not failed or not store.exists():
+    if not failed:
         return results
     texts = list({text.strip().lower() for index in failed for text in claims[index] if text})
     with snapshot(store.location) as warehouse:
         wanted = pa.table({"text": pa.array(texts, pa.string())})
         known = dict(warehouse.execute(_KNOWN, [use_names], wanted=wanted).fetchall())
     if known:
-        for index, result in zip(failed, identify([claims[index] for index in failed], known), strict=True):
+        for index, result in zip(failed, identify([claims[index] for index in failed], known, decided), strict=True):
             results[index] = result
     return results
+
+
+def structure_as_given(store: Store, identifier: str) -> Structure:
+    """Raises IdentityError if the identifier is unknown or ambiguous."""
+    (found,) = identify_as_given(store, [Claim(identifier=identifier)], use_names=True)
+    if isinstance(found, IdentityError):
+        raise found
+    return found.structure
+
+
+def kept_structures(store: Store) -> dict[str, Structure]:
+    """For the InChIKey of each merged molecule, the one that has its data."""
+    if not store.exists():
+        return {}
+    with store.reading() as connection:
+        return {inchikey: Structure(*kept) for inchikey, *kept in connection.exec_driver_sql(_KEPT)}

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from tieline.chem.claims import Claim
 from tieline.chem.structure import Structure
-from tieline.errors import IdentityError, TielineError
+from tieline.errors import TielineError
 from tieline.schema.store import Store
-from tieline.warehouse.lookup import identify_in
+from tieline.warehouse.lookup import kept_structures, structure_as_given
 from tieline.warehouse.snapshot import snapshot
 
 
@@ -46,10 +45,9 @@ _QUERIES = {
 
 
 def find_structure(store: Store, identifier: str) -> Structure:
-    (found,) = identify_in(store, [Claim(identifier=identifier)], use_names=True)
-    if isinstance(found, IdentityError):
-        raise found
-    return found.structure
+    """The kept one, for a molecule that was merged."""
+    structure = structure_as_given(store, identifier)
+    return kept_structures(store).get(structure.inchikey, structure)
 
 
 def profile(store: Store, identifier: str) -> Profile:

@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from tieline.api.cli import loading, modelling, querying
+from tieline.api.cli import loading, modelling, querying, reviewing, tracing
 from tieline.api.cli.options import location_options
 from tieline.errors import TielineError
 
@@ -19,7 +19,7 @@ def tieline() -> None:
     """A property database for chemists and chemical engineers. Start with `tieline build`."""
 
 
-for command in (*loading.COMMANDS, *querying.COMMANDS, *modelling.COMMANDS):
+for command in (*loading.COMMANDS, *querying.COMMANDS, *reviewing.COMMANDS, *tracing.COMMANDS, *modelling.COMMANDS):
     tieline.add_command(command)
 
 

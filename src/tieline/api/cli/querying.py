@@ -78,11 +78,14 @@ def _print_identity(profile: "Profile") -> None:
             click.echo(plain_text(f"  {label:<9} {text}"))
 
 
-def print_sections(sections: dict[str, Any]) -> None:
+def print_sections(sections: dict[str, Any], most_rows: int | None = None, hint: str = "") -> None:
+    """`hint` says where to find the rows past `most_rows`."""
     for title, frame in sections.items():
         if len(frame):
             click.echo(f"\n{title}")
-            write_frame(frame.dropna(axis="columns", how="all"))
+            write_frame(frame[:most_rows].dropna(axis="columns", how="all"))
+            if most_rows and len(frame) > most_rows:
+                click.echo(f"and {len(frame) - most_rows:,} more: {hint}")
 
 
 @click.command()

@@ -5,13 +5,14 @@ revision lock, because a unique index in the store would triple the time of a lo
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from tieline.etl.loading.staging import Staging
+from tieline.schema.views.fragments import follow_merges, kept
 from tieline.warehouse.snapshot import Snapshot, connect, literal
 
 # DuckDB spills to disk past this.
@@ -52,28 +53,52 @@ def repeated_in_file(staging: Staging) -> NDArray[np.int64]:
         return connection.execute(query).fetchnumpy()["staged"].astype(np.int64)
 
 
+class StoreIds(NamedTuple):
+    """Store ids for the staged numbers, with merges followed."""
+
+    staged_columns: pa.Table
+    staged_subjects: pa.Table
+    staged_molecules: pa.Table
+
+
 def already_stored(
-    warehouse: Snapshot,
-    staging: Staging,
-    source_id: int,
-    superseded: Sequence[int],
-    *,
-    columns: pa.Table,
-    subjects: pa.Table,
-    molecules: pa.Table,
+    warehouse: Snapshot, staging: Staging, ids: StoreIds, source_id: int, superseded: Sequence[int]
 ) -> pa.Table:
     """Pairs of `staged` and the `measurement_id` that it repeats.
 
-    The tables give store ids for the staged numbers. Against a load that is being superseded, a changed
-    uncertainty is a correction, not a repetition.
+    Against a load that is being superseded, a changed uncertainty is a correction, not a repetition.
     """
+    query = f"""
+        WITH old_load AS (SELECT load_id FROM load WHERE source_id = $1),
+        old_value AS (FROM measurement ANTI JOIN retirement USING (measurement_id)),
+        {_matches(staging, (*_MEANING, "uncertainty") if superseded else _MEANING, "min")}"""
+    return warehouse.arrow(query, [source_id], **ids._asdict())
+
+
+def reviewed_before(
+    warehouse: Snapshot, staging: Staging, ids: StoreIds, source_id: int, superseded: Sequence[int], retiring: pa.Table
+) -> pa.Table:
+    """Pairs of `staged` and a reviewed `measurement_id` that said the same and is retired, or is about to be.
+
+    Its origin, method and uncertainty may differ: the reviewer judged the number.
+    """
+    query = f"""
+        WITH old_load AS (SELECT load_id FROM load WHERE source_id = $1
+            OR source_id IN (SELECT source_id FROM load WHERE list_contains($2::BIGINT[], load_id))),
+        old_value AS (FROM measurement SEMI JOIN review USING (measurement_id) WHERE measurement_id IN (
+            SELECT measurement_id FROM retirement UNION ALL SELECT measurement_id FROM retiring)),
+        {_matches(staging, ("property_id", "phase"), "max")}"""
+    return warehouse.arrow(query, [source_id, list(superseded)], retiring=retiring, **ids._asdict())
+
+
+def _matches(staging: Staging, meaning: Sequence[str], pick: str) -> str:
+    """The end of a query that has defined `old_load` and `old_value`."""
     same = " AND ".join(
         f"new.{name} IS NOT DISTINCT FROM old.{name}"
-        for name in (*_MEANING, *_SUBJECT, *_READING, "component_id", "composition")
+        for name in (*meaning, *_SUBJECT, *_READING, "component_id", "composition")
     )
-    return warehouse.arrow(
-        f"""
-        WITH new_mix AS (
+    return f"""
+        new_mix AS (
             SELECT row, {_COMPOSITION.format(molecule="molecule_id")} AS composition
             FROM {_staged(staging, "compositions")} JOIN staged_molecules USING (molecule) GROUP BY row),
         new AS (
@@ -81,35 +106,39 @@ def already_stored(
             JOIN staged_columns USING ("column") JOIN staged_subjects USING (subject)
             LEFT JOIN staged_molecules USING (molecule) LEFT JOIN new_mix USING (row)),
         old_point AS (
-            SELECT point_id, temperature_k, pressure_pa, {", ".join(_SUBJECT)} FROM point JOIN series USING (series_id)
-            WHERE load_id IN (SELECT load_id FROM load WHERE source_id = $1)),
+            SELECT point_id, temperature_k, pressure_pa, geometry_id, {kept("system", "s.system_id")} AS system_id,
+                {kept("solvent", "s.solvent_id")} AS solvent_id
+            FROM point JOIN series s USING (series_id) SEMI JOIN old_load USING (load_id)
+            {follow_merges("system", "s.system_id")} {follow_merges("solvent", "s.solvent_id")}),
         old_mix AS (
-            SELECT point_id, {_COMPOSITION.format(molecule="molecule_id")} AS composition
-            FROM composition SEMI JOIN old_point USING (point_id) GROUP BY point_id),
+            SELECT point_id, {_COMPOSITION.format(molecule=kept("molecule", "c.molecule_id"))} AS composition
+            FROM composition c SEMI JOIN old_point USING (point_id) {follow_merges("molecule", "c.molecule_id")}
+            GROUP BY point_id),
         old AS (
-            SELECT * FROM measurement JOIN data_column USING (data_column_id) JOIN old_point USING (point_id)
-            LEFT JOIN old_mix USING (point_id) ANTI JOIN retirement USING (measurement_id))
-        SELECT new.staged, min(old.measurement_id) AS measurement_id FROM new JOIN old ON {same}
-        WHERE len($2::BIGINT[]) = 0 OR new.uncertainty IS NOT DISTINCT FROM old.uncertainty
-        GROUP BY new.staged""",
-        [source_id, list(superseded)],
-        staged_columns=columns,
-        staged_subjects=subjects,
-        staged_molecules=molecules,
-    )
+            SELECT * REPLACE ({kept("molecule", "m.component_id")} AS component_id)
+            FROM old_value m JOIN data_column USING (data_column_id) JOIN old_point USING (point_id)
+            LEFT JOIN old_mix USING (point_id) ANTI JOIN review ON correction_id = m.measurement_id
+            {follow_merges("molecule", "m.component_id")})
+        SELECT new.staged, {pick}(old.measurement_id) AS measurement_id FROM new JOIN old ON {same}
+        GROUP BY new.staged ORDER BY new.staged"""
 
 
 def no_longer_held(warehouse: Snapshot, superseded: Sequence[int], repeated: pa.Table) -> pa.Table:
-    """The measurements that only the superseded loads hold, and that the new one does not repeat."""
+    """The measurements that only the superseded loads hold and the new one does not repeat, with their corrections."""
     return warehouse.arrow(
         """
         WITH holding AS NOT MATERIALIZED (
-            SELECT load_id, measurement_id FROM measurement JOIN data_column USING (data_column_id)
+            SELECT load_id, measurement_id FROM measurement m JOIN data_column USING (data_column_id)
+            ANTI JOIN review ON correction_id = m.measurement_id
             UNION ALL SELECT load_id, measurement_id FROM repetition),
-        going AS (SELECT unnest($1::BIGINT[]) AS load_id)
-        SELECT measurement_id FROM holding SEMI JOIN going USING (load_id)
-        EXCEPT SELECT measurement_id FROM holding ANTI JOIN going USING (load_id) ANTI JOIN supersession USING (load_id)
-        EXCEPT SELECT measurement_id FROM repeated
+        going AS (SELECT unnest($1::BIGINT[]) AS load_id),
+        dropped AS (
+            SELECT measurement_id FROM holding SEMI JOIN going USING (load_id)
+            EXCEPT SELECT measurement_id FROM holding
+            ANTI JOIN going USING (load_id) ANTI JOIN supersession USING (load_id)
+            EXCEPT SELECT measurement_id FROM repeated)
+        FROM dropped
+        UNION ALL SELECT correction_id FROM review SEMI JOIN dropped USING (measurement_id) WHERE correction_id NOTNULL
         ORDER BY 1""",
         [list(superseded)],
         repeated=repeated,

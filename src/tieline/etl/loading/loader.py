@@ -92,6 +92,8 @@ def _store(
         if same := _same_load(revision.connection, sha256, reader, settings):
             return _outcome(file, "unchanged", same)
         replaced = _replaced_loads(revision.connection, settings.replaces) if settings.replaces else []
+        if settings.rereads:
+            replaced = _live_loads(revision.connection, provenance.load.c.load_id == settings.rereads)
         stated = staging.source or Source(file.name.rpartition("/")[2])
         name = settings.source or (replaced[0].source if replaced else stated.name)
         replaced += [
@@ -150,8 +152,12 @@ def _loads_of_file(connection: sa.Connection, sha256: str, settings: LoadSetting
 
 
 def _same_load(connection: sa.Connection, sha256: str, reader: Reader, settings: LoadSettings) -> Any:
-    wanted = settings.recorded()
-    for load in _live_loads(connection, provenance.load.c.sha256 == sha256):
+    wanted, loads = settings.recorded(), _live_loads(connection, provenance.load.c.sha256 == sha256)
+    if settings.rereads:
+        if settings.rereads not in (load.load_id for load in loads):
+            raise ReadError(f"load {settings.rereads} has been replaced meanwhile")
+        return None
+    for load in loads:
         earlier = json.loads(load.options)
         if settings.replaces:
             is_same = earlier == wanted and all(old == load for old in _replaced_loads(connection, settings.replaces))

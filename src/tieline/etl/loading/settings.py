@@ -15,7 +15,7 @@ from tieline.etl.readers.base import InputFile, Options
 
 @dataclass(frozen=True)
 class LoadSettings:
-    """Each field but `options` is the `tieline ingest` option of that name."""
+    """Each field but `options` and `rereads` is the `tieline ingest` option of that name."""
 
     options: Options = field(default_factory=Options)
     source: str | None = None
@@ -25,11 +25,20 @@ class LoadSettings:
     replaces: str | None = None
     strict: bool = False
     dry_run: bool = False
+    rereads: int | None = None
+    """The load whose file is read again, now that more of its molecules are known."""
 
     def recorded(self) -> dict[str, Any]:
         """The settings that make a load what it is, less those left at their default."""
         given = vars(self.options) | {"properties": None, "source": self.source, "restricted": self.restricted}
         return json.loads(json.dumps({name: value for name, value in given.items() if value}))
+
+    @classmethod
+    def for_rereading(cls, load_id: int, recorded: Mapping[str, Any]) -> "LoadSettings":
+        own = {name: recorded[name] for name in ("source", "restricted") if name in recorded}
+        options = {name: value for name, value in recorded.items() if name not in own}
+        options["molecules"] = tuple(options.get("molecules", ()))
+        return cls(Options(**options), rereads=load_id, **own)
 
 
 def load_settings(

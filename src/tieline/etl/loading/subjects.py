@@ -15,9 +15,10 @@ from tieline.chem.refrigerants import is_refrigerant_number
 from tieline.errors import IdentityError, TielineError
 from tieline.etl.batch import Geometry, Subject
 from tieline.schema import subjects
+from tieline.schema.merges import update_redirects
 from tieline.schema.revision import Revision
 from tieline.schema.store import Store
-from tieline.warehouse.lookup import identify_in
+from tieline.warehouse.lookup import identify_as_given, kept_structures
 
 
 class SubjectKey(NamedTuple):
@@ -60,6 +61,7 @@ def _without_garbage_collection() -> Iterator[None]:
 class Subjects:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._kept = kept_structures(store)
         self._identities: dict[Claim, Identity | IdentityError] = {}
         self._resolved: dict[str, dict[Subject, Resolved | str]] = {}
         self._used: dict[Claim, Identity] = {}
@@ -76,7 +78,7 @@ class Subjects:
         claims = [claim for subject in fresh for claim in subject.components]
         claims += [claim for subject in fresh for claim, _ in subject.solvent]
         claims = [claim for claim in dict.fromkeys(claims) if claim not in self._identities]
-        self._identities.update(zip(claims, identify_in(self._store, claims, use_names=False), strict=True))
+        self._identities.update(zip(claims, identify_as_given(self._store, claims, use_names=False), strict=True))
         for subject in fresh:
             try:
                 resolved[subject] = self._combine(subject, place)
@@ -108,8 +110,10 @@ class Subjects:
             if isinstance(identity, IdentityError):
                 raise IdentityError(*identity.args)
             identities.append(identity)
-        if len(claims) > 1 and len({identity.structure.inchikey for identity in identities}) < len(claims):
-            raise CompositionError("the mixture lists one molecule twice")
+        if len(claims) > 1:
+            structures = [self._kept.get(found.structure.inchikey, found.structure) for found in identities]
+            if len({structure.inchikey for structure in structures}) < len(claims):
+                raise CompositionError("the mixture lists one molecule twice")
         return identities
 
     def _solvent(self, shares: Sequence[tuple[Claim, float]]) -> tuple[list[Identity], subjects.Mixture]:
@@ -125,6 +129,7 @@ class Subjects:
         system_ids = subjects.add_systems(revision, [key.system for key in self._keys], ids)
         solvents = list(dict.fromkeys(key.solvent for key in self._keys if key.solvent))
         solvent_ids = dict(zip(solvents, subjects.add_solvents(revision, solvents, ids), strict=True))
+        update_redirects(revision)
         keys = [
             {
                 "system_id": system_id,

@@ -10,10 +10,12 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from tieline.etl.loading import duplicates
+from tieline.etl.loading.corrections import carry_reviews
 from tieline.etl.loading.staging import Staging
 from tieline.etl.quality.single_values import SingleValueChecks
 from tieline.schema import catalogue
 from tieline.schema.location import Location
+from tieline.schema.merges import redirected
 from tieline.schema.revision import Revision
 from tieline.schema.tables import arrow_schema
 from tieline.warehouse.snapshot import snapshot
@@ -31,6 +33,8 @@ class LoadWriter:
         self._is_new[repeated_in_file] = False
         self._repeated = pa.table({"measurement_id": pa.array([], pa.int64())})
         self._retired = self._repeated
+        self._reviewed: dict[int, int] = {}
+        """For a staged value that was reviewed in an earlier life, the id that it had then."""
         self._stored = staging.subjects.register(revision)
         self._columns = self._column_rows()
 
@@ -39,23 +43,31 @@ class LoadWriter:
         return int(self._is_new.sum())
 
     def compare_with_store(self, location: Location, source_id: int, superseded: Sequence[int]) -> None:
-        def numbered(name: str, table: pa.Table) -> pa.Table:
-            return table.append_column(name, pa.arange(0, len(table)))
-
+        ids = self._store_ids()
         with snapshot(location, memory_limit=duplicates.MEMORY_LIMIT, preserve_insertion_order=False) as warehouse:
-            pairs = duplicates.already_stored(
-                warehouse,
-                self._staging,
-                source_id,
-                superseded,
-                columns=numbered("column", pa.Table.from_pylist(self._columns, arrow_schema("data_column"))),
-                subjects=numbered("subject", pa.Table.from_pylist(self._stored.keys, arrow_schema("series"))),
-                molecules=numbered("molecule", pa.table({"molecule_id": self._stored.molecule_ids})),
-            )
+            pairs = duplicates.already_stored(warehouse, self._staging, ids, source_id, superseded)
             self._is_new[pairs["staged"].to_numpy()] = False
             self._repeated = pa.table({"measurement_id": np.unique(pairs["measurement_id"].to_numpy())})
             if superseded:
                 self._retired = duplicates.no_longer_held(warehouse, superseded, self._repeated)
+            if warehouse.files["review"]:
+                pairs = duplicates.reviewed_before(warehouse, self._staging, ids, source_id, superseded, self._retired)
+                self._reviewed = dict(zip(*self._only_new(pairs).to_pydict().values(), strict=True))
+
+    def _store_ids(self) -> duplicates.StoreIds:
+        def numbered(name: str, table: pa.Table) -> pa.Table:
+            for subject in {"subject": ("system", "solvent"), "molecule": ("molecule",)}.get(name, ()):
+                if kept := redirected(self._revision.connection, subject):
+                    column = f"{subject}_id"
+                    ids = pa.array([kept.get(id_, id_) for id_ in table[column].to_pylist()], pa.int64())
+                    table = table.drop_columns(column).append_column(column, ids)
+            return table.append_column(name, pa.arange(0, len(table)))
+
+        return duplicates.StoreIds(
+            numbered("column", pa.Table.from_pylist(self._columns, arrow_schema("data_column"))),
+            numbered("subject", pa.Table.from_pylist(self._stored.keys, arrow_schema("series"))),
+            numbered("molecule", pa.table({"molecule_id": self._stored.molecule_ids})),
+        )
 
     def write(self, load: Mapping[str, Any], superseded: Sequence[int], report: Callable[[float], None]) -> int:
         """Returns the load's id. `load` has the columns of its row, less the counts."""
@@ -102,6 +114,8 @@ class LoadWriter:
         for flags in checks.flags(with_ids(values) for (values,) in staging.read("values")):
             revision.append_new("flag", flags)
         self._write_curves(series_ids, column_ids)
+        if self._reviewed:
+            carry_reviews(revision, {staged + first_value: id_ for staged, id_ in self._reviewed.items()})
         return load_id
 
     def _column_rows(self) -> list[dict[str, Any]]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from tieline.schema.revision import Revision
+from tieline.schema.views.fragments import follow_merges, kept
 from tieline.warehouse.snapshot import Snapshot
 
 
@@ -32,18 +33,28 @@ class Scope(NamedTuple):
 
 WHOLE_STORE = Scope(None)
 
-_TOUCHED = """
-    WITH judged AS (
-        SELECT measurement_id FROM retirement WHERE revision > {since}
-        UNION ALL SELECT measurement_id FROM review WHERE revision > {since}
-        UNION ALL SELECT measurement_id FROM flag WHERE revision > {since}
-        UNION ALL SELECT measurement_id FROM flag_clearance c JOIN flag USING (flag_id) WHERE c.revision > {since}),
+# A merge moves values from one system to another, and a step has work to do on both.
+_TOUCHED = f"""
+    WITH moved AS (
+        SELECT unnest([system_id, kept_system_id]) AS system_id FROM system_redirect
+        WHERE system_id IN (SELECT system_id FROM system_redirect WHERE revision > {{since}})),
+    judged AS (
+        SELECT measurement_id FROM retirement WHERE revision > {{since}}
+        UNION ALL SELECT measurement_id FROM review WHERE revision > {{since}}
+        UNION ALL SELECT measurement_id FROM flag WHERE revision > {{since}}
+        UNION ALL SELECT measurement_id FROM flag_clearance c JOIN flag USING (flag_id) WHERE c.revision > {{since}}),
+    judged_column AS (
+        SELECT data_column_id FROM source_review r JOIN load USING (source_id) JOIN data_column USING (load_id)
+        WHERE r.revision > {{since}}),
     touched AS (
-        SELECT point_id, data_column_id FROM measurement WHERE revision > {since}
-        UNION ALL SELECT point_id, data_column_id FROM measurement SEMI JOIN judged USING (measurement_id)),
-    wanted AS (SELECT data_column_id FROM data_column JOIN property USING (property_id) WHERE {properties})
-    SELECT DISTINCT system_id FROM touched SEMI JOIN wanted USING (data_column_id)
-    JOIN point USING (point_id) JOIN series USING (series_id) WHERE system_id IS NOT NULL"""
+        SELECT point_id, data_column_id FROM measurement WHERE revision > {{since}}
+        UNION ALL SELECT point_id, data_column_id FROM measurement SEMI JOIN judged USING (measurement_id)
+        UNION ALL SELECT point_id, data_column_id FROM measurement SEMI JOIN judged_column USING (data_column_id)),
+    wanted AS (SELECT data_column_id FROM data_column JOIN property USING (property_id) WHERE {{properties}})
+    SELECT {kept("system", "s.system_id")} FROM touched SEMI JOIN wanted USING (data_column_id)
+    JOIN point USING (point_id) JOIN series s USING (series_id) {follow_merges("system", "s.system_id")}
+    WHERE s.system_id IS NOT NULL
+    UNION SELECT system_id FROM moved WHERE system_id IS NOT NULL"""
 
 
 class Step(NamedTuple):
@@ -54,7 +65,7 @@ class Step(NamedTuple):
     """A condition on the `property` table: the values that the step depends on."""
 
     def pending(self, warehouse: Snapshot) -> Scope | None:
-        """The systems whose values were added, retired, flagged or reviewed since the last run. None if none were."""
+        """The systems whose values were added, retired, flagged, reviewed or merged since the last run, if any."""
         runs = "SELECT revision, step_version FROM step_run WHERE step = ? ORDER BY step_run_id DESC LIMIT 1"
         [(since, version)] = warehouse.execute(runs, [self.name]).fetchall() or [(0, self.version)]
         if version != self.version:

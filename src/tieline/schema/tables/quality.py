@@ -1,4 +1,4 @@
-"""Flags, reviews and recommendations. A measurement's status is derived from them, never stored."""
+"""Flags and recommendations. A measurement's status is derived from flags and reviews, never stored."""
 
 from typing import get_args
 
@@ -24,18 +24,6 @@ flag_clearance = table(
     key("clearance_id"),
     link("flag_id", unique=True),
     is_bulk=True,
-)
-
-review = table(
-    "review",
-    "One person's decision about one measurement",
-    key("review_id"),
-    link("measurement_id", index=True),
-    text("decision"),
-    link("correction_id", "measurement", nullable=True),
-    text("reviewer"),
-    text("reason"),
-    one_of("decision", ("accepted", "rejected")),
 )
 
 recommendation = table(
@@ -73,6 +61,7 @@ check_model = table(
     "check_model",
     "One fit of a constant against structure, kept so that checking a small load needs no new one",
     key("check_model_id"),
-    link("property_id"),
-    text("sha256"),
+    text("target"),
+    text("sha256", nullable=True),
+    integer("n_molecules"),
 )

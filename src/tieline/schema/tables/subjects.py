@@ -26,17 +26,6 @@ identifier = table(
     is_bulk=True,
 )
 
-molecule_merge = table(
-    "molecule_merge",
-    "One decision that a molecule is the same as another",
-    key("merge_id"),
-    link("molecule_id"),
-    link("kept_molecule_id", "molecule"),
-    text("reviewer"),
-    text("reason"),
-    check("two_molecules", "molecule_id <> kept_molecule_id"),
-)
-
 system = table(
     "system",
     "One set of molecules, in no order",

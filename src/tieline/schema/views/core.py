@@ -1,62 +1,86 @@
 """Views of subjects, provenance, data, flags and models."""
 
+from tieline.schema.views.fragments import (
+    DECISION,
+    LOCATOR,
+    NOT_CLEARED,
+    NOT_RETIRED,
+    POINT_AND_COLUMN,
+    REVIEWS,
+    STATUS,
+    follow_merges,
+    join_kept,
+    kept,
+    not_merged,
+    not_superseded,
+    redirects,
+    stale_ids,
+)
 from tieline.schema.views.view import View
 
 
 def _first_claim(kind: str) -> str:
-    # A source's claim outranks the directory's, which has no load.
-    return f"""(SELECT i.identifier FROM identifier i
-        WHERE i.molecule_id = m.molecule_id AND i.kind = '{kind}' AND NOT i.is_disputed
-        AND {_NOT_SUPERSEDED.format("i")}
-        ORDER BY i.load_id IS NULL, i.identifier_id LIMIT 1)"""
+    # A source's claim outranks the directory's, which has no load. A source keeps its rank when it is reloaded.
+    return f"""(SELECT i.identifier FROM identifier i LEFT JOIN load l ON l.load_id = i.load_id
+        WHERE i.molecule_id = m.molecule_id AND i.kind = '{kind}' AND NOT i.is_disputed AND {not_superseded("i")}
+        ORDER BY i.load_id IS NULL, l.source_id, i.identifier_id LIMIT 1)"""
 
 
-_NOT_SUPERSEDED = "NOT EXISTS (SELECT 1 FROM supersession su WHERE su.load_id = {}.load_id)"
-_NOT_RETIRED = "NOT EXISTS (SELECT 1 FROM retirement r WHERE r.measurement_id = m.measurement_id)"
-_NOT_CLEARED = "NOT EXISTS (SELECT 1 FROM flag_clearance fc WHERE fc.flag_id = f.flag_id)"
-_POINT_AND_COLUMN = """
-    JOIN point p ON p.point_id = m.point_id
-    JOIN series s ON s.series_id = p.series_id
-    JOIN data_column d ON d.data_column_id = m.data_column_id
-    JOIN property pr ON pr.property_id = d.property_id
-    JOIN load l ON l.load_id = d.load_id
-    JOIN source so ON so.source_id = l.source_id
-    LEFT JOIN method me ON me.method_id = d.method_id
-    LEFT JOIN system sy ON sy.system_id = s.system_id
-    LEFT JOIN molecules mo ON mo.molecule_id = sy.molecule_id"""
+# Names and numbers of merged molecules, for a kept one that has none of its own.
+_INHERITED = f"""(SELECT g.kept_molecule_id, min(CASE WHEN i.kind = 'name' THEN i.identifier_id END) AS name_id,
+        min(CASE WHEN i.kind = 'cas' THEN i.identifier_id END) AS cas_id
+    FROM {redirects("molecule")} g JOIN identifier i ON i.molecule_id = g.molecule_id
+    WHERE NOT i.is_disputed AND {not_superseded("i")} GROUP BY g.kept_molecule_id)"""
+_IS_CURRENT = """v.model_version_id = COALESCE((
+    SELECT po.model_version_id FROM promotion po
+    JOIN model_version rival ON rival.model_version_id = po.model_version_id
+    WHERE po.property_id = t.property_id AND rival.model = v.model
+        AND COALESCE(rival.scope, '') = COALESCE(v.scope, '')
+    ORDER BY po.promotion_id DESC LIMIT 1), 0)"""
+_TARGETS = """model_version v
+    JOIN model_target t ON t.model_version_id = v.model_version_id
+    JOIN property pr ON pr.property_id = t.property_id"""
 _PREDICTION_COLUMNS = """model, version, system_id, inchikey, reaction_id, solvent_id, point_id, property, phase,
-    component_inchikey, temperature_k, pressure_pa, value, unit, lower_95, upper_95, in_domain, in_training"""
+    component_inchikey, temperature_k, pressure_pa, value, unit, lower_95, upper_95, in_domain, in_training,
+    prediction_id"""
 
 # In an order in which each uses only those before it.
 VIEWS = {
     "molecules": View(
-        "One molecule",
-        f"""SELECT m.molecule_id, m.inchikey, m.smiles, {_first_claim("name")} AS name, {_first_claim("cas")} AS cas,
-            m.formula, m.molar_mass_g_mol
-        FROM molecule m""",
+        "One molecule. One that was merged into another is in molecule_merges instead",
+        f"""SELECT m.molecule_id, m.inchikey, m.smiles, COALESCE({_first_claim("name")}, n.identifier) AS name,
+            COALESCE({_first_claim("cas")}, c.identifier) AS cas, m.formula, m.molar_mass_g_mol
+        FROM molecule m
+        LEFT JOIN ({_INHERITED} h
+            LEFT JOIN identifier n ON n.identifier_id = h.name_id
+            LEFT JOIN identifier c ON c.identifier_id = h.cas_id) ON h.kept_molecule_id = m.molecule_id
+        WHERE {not_merged("molecule", "m.molecule_id")}""",
     ),
     "identifiers": View(
         "One claim that a name or number means a molecule. With no source, it is the directory's",
-        f"""SELECT m.inchikey, i.kind, i.identifier, so.source, i.is_disputed
+        f"""SELECT DISTINCT m.inchikey, i.kind, i.identifier, so.source, i.is_disputed
         FROM identifier i
-        JOIN molecule m ON m.molecule_id = i.molecule_id
+        {follow_merges("molecule", "i.molecule_id")}
+        JOIN molecule m ON m.molecule_id = {kept("molecule", "i.molecule_id")}
         LEFT JOIN load l ON l.load_id = i.load_id
         LEFT JOIN source so ON so.source_id = l.source_id
-        WHERE {_NOT_SUPERSEDED.format("i")}""",
+        WHERE {not_superseded("i")}""",
     ),
     "systems": View(
         "One molecule of a pure or mixed system",
-        """SELECT sy.system_id, sy.n_components, mo.inchikey, mo.name
+        f"""SELECT sy.system_id, sy.n_components, mo.inchikey, mo.name
         FROM system sy
         JOIN system_component c ON c.system_id = sy.system_id
-        JOIN molecules mo ON mo.molecule_id = c.molecule_id""",
+        JOIN molecules mo ON mo.molecule_id = c.molecule_id
+        WHERE {not_merged("system", "sy.system_id")}""",
     ),
     "solvents": View(
         "One molecule of a pure or mixed solvent",
-        """SELECT s.solvent_id, s.system_id, mo.inchikey, mo.name, mo.smiles, c.mole_fraction
+        f"""SELECT s.solvent_id, s.system_id, mo.inchikey, mo.name, mo.smiles, c.mole_fraction
         FROM solvent s
         JOIN solvent_component c ON c.solvent_id = s.solvent_id
-        JOIN molecules mo ON mo.molecule_id = c.molecule_id""",
+        JOIN molecules mo ON mo.molecule_id = c.molecule_id
+        WHERE {not_merged("solvent", "s.solvent_id")}""",
     ),
     "reactions": View(
         "One reaction in one direction",
@@ -84,56 +108,51 @@ VIEWS = {
     ),
     "rejected_rows": View(
         "One row or cell that could not be loaded, from a load that still stands",
-        f"SELECT j.load_id, j.locator, j.raw_text, j.reason FROM rejection j WHERE {_NOT_SUPERSEDED.format('j')}",
+        f"SELECT j.load_id, j.locator, j.raw_text, j.reason FROM rejection j WHERE {not_superseded('j')}",
     ),
     "measurements": View(
         "One value that a source gave, in SI units. Suspect and rejected values are here too: see status",
-        f"""SELECT m.measurement_id, m.point_id, s.system_id, sy.n_components, mo.inchikey, mo.name, s.reaction_id,
-            s.solvent_id, pr.property, d.phase, p.temperature_k, p.pressure_pa, m.value, pr.unit, m.uncertainty,
-            m.qualifier, d.origin, me.method, so.source, d.load_id,
-            d.place || ' ' || CAST(m.row_number AS TEXT) || ', ' || d.heading AS locator, m.raw_text,
-            COALESCE(
-                (SELECT rv.decision FROM review rv WHERE rv.measurement_id = m.measurement_id
-                 ORDER BY rv.review_id DESC LIMIT 1),
-                CASE WHEN EXISTS (SELECT 1 FROM flag f WHERE f.measurement_id = m.measurement_id
-                                  AND f.severity = 'suspect' AND {_NOT_CLEARED})
-                THEN 'suspect' ELSE 'accepted' END) AS status,
-            m.value_max, co.inchikey AS component_inchikey, d.reference_state, d.standard_state, p.series_id,
-            s.geometry_id
-        FROM measurement m {_POINT_AND_COLUMN}
-        LEFT JOIN molecule co ON co.molecule_id = m.component_id
-        WHERE {_NOT_RETIRED}""",
+        f"""SELECT m.measurement_id, m.point_id, sy.system_id, sy.n_components, mo.inchikey, mo.name, s.reaction_id,
+            {kept("solvent", "s.solvent_id")} AS solvent_id, pr.property, d.phase, p.temperature_k, p.pressure_pa,
+            m.value, pr.unit, m.uncertainty, m.qualifier, d.origin, me.method, so.source, d.load_id,
+            {LOCATOR} AS locator, m.raw_text, {STATUS} AS status, m.value_max, co.inchikey AS component_inchikey,
+            d.reference_state, d.standard_state, p.series_id, s.geometry_id, {DECISION} IS NOT NULL AS is_reviewed
+        FROM measurement m {POINT_AND_COLUMN} {REVIEWS}
+        {follow_merges("solvent", "s.solvent_id")}
+        {join_kept("molecule", "m.component_id", "co")}
+        WHERE {NOT_RETIRED}""",
     ),
     "compositions": View(
         "One molecule's share of one phase at a point of a mixture",
         f"""SELECT c.point_id, c.phase, mo.inchikey, c.mole_fraction, c.concentration_mol_m3
         FROM composition c
-        JOIN molecule mo ON mo.molecule_id = c.molecule_id
-        WHERE EXISTS (SELECT 1 FROM measurement m WHERE m.point_id = c.point_id AND {_NOT_RETIRED})
+        {follow_merges("molecule", "c.molecule_id")}
+        JOIN molecule mo ON mo.molecule_id = {kept("molecule", "c.molecule_id")}
+        WHERE EXISTS (SELECT 1 FROM measurement m WHERE m.point_id = c.point_id AND {NOT_RETIRED})
             OR NOT EXISTS (SELECT 1 FROM measurement m WHERE m.point_id = c.point_id)""",
     ),
     "curves": View(
         "One sample of a curve, such as a sigma profile",
-        f"""SELECT m.curve_id, m.point_id, s.system_id, mo.inchikey, mo.name, s.geometry_id, pr.property,
+        f"""SELECT m.curve_id, m.point_id, sy.system_id, mo.inchikey, mo.name, s.geometry_id, pr.property,
             p.temperature_k, m.x_name, v.x, m.x_unit, v.value, pr.unit, d.origin, me.method, so.source, d.load_id
-        FROM curve m {_POINT_AND_COLUMN}
+        FROM curve m {POINT_AND_COLUMN}
         JOIN curve_value v ON v.curve_id = m.curve_id
-        WHERE {_NOT_SUPERSEDED.format("d")}""",
+        WHERE {not_superseded("d")}""",
     ),
     "geometries": View(
         "One atom of a conformer or transition state",
-        """SELECT g.geometry_id, mo.inchikey, g.reaction_id, a.position, a.element, a.x_m, a.y_m, a.z_m
+        f"""SELECT g.geometry_id, mo.inchikey, g.reaction_id, a.position, a.element, a.x_m, a.y_m, a.z_m
         FROM geometry g
         JOIN geometry_atom a ON a.geometry_id = g.geometry_id
-        LEFT JOIN molecule mo ON mo.molecule_id = g.molecule_id""",
+        {join_kept("molecule", "g.molecule_id", "mo")}""",
     ),
     "quality_flags": View(
         "One standing finding of a quality rule",
         f"""SELECT f.measurement_id, mo.inchikey, pr.property, f.rule, f.severity, f.message, f.rule_version, f.flag_id,
-            s.system_id
+            sy.system_id
         FROM flag f
-        JOIN measurement m ON m.measurement_id = f.measurement_id {_POINT_AND_COLUMN}
-        WHERE {_NOT_CLEARED} AND {_NOT_RETIRED}""",
+        JOIN measurement m ON m.measurement_id = f.measurement_id {POINT_AND_COLUMN}
+        WHERE {NOT_CLEARED} AND {NOT_RETIRED}""",
     ),
     "best_values": View(
         "One recommended value per molecule and constant, from experimental or else reference data",
@@ -148,17 +167,10 @@ VIEWS = {
     ),
     "model_versions": View(
         "One version of a model, per property that it predicts",
-        """SELECT v.model, v.version, pr.property, v.scope,
-            t.model_version_id = COALESCE((
-                SELECT po.model_version_id FROM promotion po
-                JOIN model_version rival ON rival.model_version_id = po.model_version_id
-                WHERE po.property_id = t.property_id AND rival.model = v.model
-                    AND COALESCE(rival.scope, '') = COALESCE(v.scope, '')
-                ORDER BY po.promotion_id DESC LIMIT 1), 0) AS is_current,
-            v.revision, rn.created_at, v.seed, v.settings, v.origins, v.code_version
-        FROM model_version v
-        JOIN model_target t ON t.model_version_id = v.model_version_id
-        JOIN property pr ON pr.property_id = t.property_id
+        f"""SELECT v.model, v.version, pr.property, v.scope, {_IS_CURRENT} AS is_current, v.revision, rn.created_at,
+            v.seed, v.settings, v.origins, v.code_version,
+            v.model_version_id IN {stale_ids("training_row", "model_version_id")} AS is_stale
+        FROM {_TARGETS}
         JOIN revision rn ON rn.revision = v.revision""",
     ),
     "model_metrics": View(
@@ -174,31 +186,33 @@ VIEWS = {
         FROM training_row t JOIN model_version v ON v.model_version_id = t.model_version_id""",
     ),
     "predictions": View(
-        "One predicted value, from any version",
-        """SELECT v.model, v.version, p.system_id, mo.inchikey, p.reaction_id, p.solvent_id, p.point_id, pr.property,
+        "One predicted value, from any version. Those for a structure that was merged into another are left out",
+        f"""SELECT v.model, v.version, p.system_id, mo.inchikey, p.reaction_id, p.solvent_id, p.point_id, pr.property,
             p.phase, co.inchikey AS component_inchikey, p.temperature_k, p.pressure_pa, p.value, pr.unit, p.lower_95,
-            p.upper_95, p.in_domain, p.in_training
+            p.upper_95, p.in_domain, p.in_training, p.prediction_id
         FROM prediction p
         JOIN model_version v ON v.model_version_id = p.model_version_id
         JOIN property pr ON pr.property_id = p.property_id
         LEFT JOIN system sy ON sy.system_id = p.system_id
         LEFT JOIN molecule mo ON mo.molecule_id = sy.molecule_id
-        LEFT JOIN molecule co ON co.molecule_id = p.component_id""",
+        LEFT JOIN molecule co ON co.molecule_id = p.component_id
+        WHERE {not_merged("system", "p.system_id")} AND {not_merged("solvent", "p.solvent_id")}""",
     ),
     "current_predictions": View(
         "One predicted value from a current version",
         f"""SELECT {_PREDICTION_COLUMNS}
-        FROM predictions JOIN model_versions USING (model, version, property) WHERE is_current""",
+        FROM predictions JOIN (SELECT v.model, v.version, pr.property FROM {_TARGETS} WHERE {_IS_CURRENT}) in_use
+            USING (model, version, property)""",
     ),
     "parameters": View(
         "One fitted, predicted or published parameter",
-        """SELECT v.model, v.version, COALESCE(sy.content_key, a.scheme || '/' || a.atom_type) AS subject,
+        f"""SELECT v.model, v.version, COALESCE(sy.content_key, a.scheme || '/' || a.atom_type) AS subject,
             p.parameter AS name, p.value, p.unit, p.uncertainty, s.parameter_status AS status, s.equation,
-            s.min_temperature_k, s.max_temperature_k, s.parameter_set_id, s.system_id
+            s.min_temperature_k, s.max_temperature_k, s.parameter_set_id, sy.system_id
         FROM parameter p
         JOIN parameter_set s ON s.parameter_set_id = p.parameter_set_id
         LEFT JOIN model_version v ON v.model_version_id = s.model_version_id
-        LEFT JOIN system sy ON sy.system_id = s.system_id
+        {join_kept("system", "s.system_id", "sy")}
         LEFT JOIN atom_type a ON a.atom_type_id = s.atom_type_id""",
     ),
 }

@@ -42,6 +42,42 @@ def upgrade() -> None:
         sa.UniqueConstraint("scheme", "atom_type", name=op.f("ux_atom_type_scheme")),
     )
     op.create_table(
+        "bundle",
+        _column("export_id", ID, nullable=False),
+        _column("exported_revision", ID, nullable=False),
+        _column("folder", sa.Text(), nullable=False),
+        _column("includes_restricted", sa.Boolean(), nullable=False),
+        _column("revision", ID, nullable=False),
+        sa.ForeignKeyConstraint(["exported_revision"], ["revision.revision"], name=op.f("fk_bundle_exported_revision")),
+        sa.ForeignKeyConstraint(["revision"], ["revision.revision"], name=op.f("fk_bundle_revision")),
+        sa.PrimaryKeyConstraint("export_id", name=op.f("pk_bundle")),
+    )
+    op.create_table(
+        "check_model",
+        _column("check_model_id", ID, nullable=False),
+        _column("target", sa.Text(), nullable=False),
+        _column("sha256", sa.Text(), nullable=True),
+        _column("n_molecules", sa.BigInteger(), nullable=False),
+        _column("revision", ID, nullable=False),
+        sa.ForeignKeyConstraint(["revision"], ["revision.revision"], name=op.f("fk_check_model_revision")),
+        sa.PrimaryKeyConstraint("check_model_id", name=op.f("pk_check_model")),
+    )
+    op.create_table(
+        "identification",
+        _column("identification_id", ID, nullable=False),
+        _column("kind", sa.Text(), nullable=False),
+        _column("identifier", sa.Text(), nullable=False),
+        _column("match_key", sa.Text(), nullable=False),
+        _column("smiles", sa.Text(), nullable=False),
+        _column("inchikey", sa.Text(), nullable=False),
+        _column("reviewer", sa.Text(), nullable=False),
+        _column("reason", sa.Text(), nullable=False),
+        _column("revision", ID, nullable=False),
+        sa.CheckConstraint("kind = 'name' OR kind = 'cas'", name=op.f("ck_identification_kind")),
+        sa.ForeignKeyConstraint(["revision"], ["revision.revision"], name=op.f("fk_identification_revision")),
+        sa.PrimaryKeyConstraint("identification_id", name=op.f("pk_identification")),
+    )
+    op.create_table(
         "method",
         _column("method_id", ID, nullable=False),
         _column("method", sa.Text(), nullable=False),
@@ -125,16 +161,6 @@ def upgrade() -> None:
         _column("revision", ID, nullable=False),
         sa.ForeignKeyConstraint(["revision"], ["revision.revision"], name=op.f("fk_step_run_revision")),
         sa.PrimaryKeyConstraint("step_run_id", name=op.f("pk_step_run")),
-    )
-    op.create_table(
-        "check_model",
-        _column("check_model_id", ID, nullable=False),
-        _column("property_id", ID, nullable=False),
-        _column("sha256", sa.Text(), nullable=False),
-        _column("revision", ID, nullable=False),
-        sa.ForeignKeyConstraint(["property_id"], ["property.property_id"], name=op.f("fk_check_model_property_id")),
-        sa.ForeignKeyConstraint(["revision"], ["revision.revision"], name=op.f("fk_check_model_revision")),
-        sa.PrimaryKeyConstraint("check_model_id", name=op.f("pk_check_model")),
     )
     op.create_table(
         "correlation",
@@ -253,7 +279,7 @@ def upgrade() -> None:
         "molecule_merge",
         _column("merge_id", ID, nullable=False),
         _column("molecule_id", ID, nullable=False),
-        _column("kept_molecule_id", ID, nullable=False),
+        _column("kept_molecule_id", ID, nullable=True),
         _column("reviewer", sa.Text(), nullable=False),
         _column("reason", sa.Text(), nullable=False),
         _column("revision", ID, nullable=False),
@@ -264,6 +290,21 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["molecule_id"], ["molecule.molecule_id"], name=op.f("fk_molecule_merge_molecule_id")),
         sa.ForeignKeyConstraint(["revision"], ["revision.revision"], name=op.f("fk_molecule_merge_revision")),
         sa.PrimaryKeyConstraint("merge_id", name=op.f("pk_molecule_merge")),
+    )
+    op.create_table(
+        "molecule_redirect",
+        _column("redirect_id", ID, nullable=False),
+        _column("molecule_id", ID, nullable=False),
+        _column("kept_molecule_id", ID, nullable=True),
+        _column("revision", ID, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["kept_molecule_id"], ["molecule.molecule_id"], name=op.f("fk_molecule_redirect_kept_molecule_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["molecule_id"], ["molecule.molecule_id"], name=op.f("fk_molecule_redirect_molecule_id")
+        ),
+        sa.ForeignKeyConstraint(["revision"], ["revision.revision"], name=op.f("fk_molecule_redirect_revision")),
+        sa.PrimaryKeyConstraint("redirect_id", name=op.f("pk_molecule_redirect")),
     )
     op.create_table(
         "promotion",
@@ -316,6 +357,22 @@ def upgrade() -> None:
     )
     op.create_index("ix_recommendation_molecule_id", "recommendation", ["molecule_id"])
 
+    op.create_table(
+        "source_review",
+        _column("source_review_id", ID, nullable=False),
+        _column("source_id", ID, nullable=False),
+        _column("decision", sa.Text(), nullable=False),
+        _column("reviewer", sa.Text(), nullable=False),
+        _column("reason", sa.Text(), nullable=False),
+        _column("revision", ID, nullable=False),
+        sa.CheckConstraint(
+            "decision = 'accepted' OR decision = 'rejected' OR decision = 'cleared'",
+            name=op.f("ck_source_review_decision"),
+        ),
+        sa.ForeignKeyConstraint(["revision"], ["revision.revision"], name=op.f("fk_source_review_revision")),
+        sa.ForeignKeyConstraint(["source_id"], ["source.source_id"], name=op.f("fk_source_review_source_id")),
+        sa.PrimaryKeyConstraint("source_review_id", name=op.f("pk_source_review")),
+    )
     op.create_table(
         "system",
         _column("system_id", ID, nullable=False),
@@ -495,6 +552,19 @@ def upgrade() -> None:
     op.create_index("ix_system_component_molecule_id", "system_component", ["molecule_id"])
 
     op.create_table(
+        "system_redirect",
+        _column("redirect_id", ID, nullable=False),
+        _column("system_id", ID, nullable=False),
+        _column("kept_system_id", ID, nullable=True),
+        _column("revision", ID, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["kept_system_id"], ["system.system_id"], name=op.f("fk_system_redirect_kept_system_id")
+        ),
+        sa.ForeignKeyConstraint(["revision"], ["revision.revision"], name=op.f("fk_system_redirect_revision")),
+        sa.ForeignKeyConstraint(["system_id"], ["system.system_id"], name=op.f("fk_system_redirect_system_id")),
+        sa.PrimaryKeyConstraint("redirect_id", name=op.f("pk_system_redirect")),
+    )
+    op.create_table(
         "method_parameter_set",
         _column("method_id", ID, nullable=False),
         _column("parameter_set_id", ID, nullable=False),
@@ -588,6 +658,19 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["revision"], ["revision.revision"], name=op.f("fk_solvent_descriptor_revision")),
         sa.ForeignKeyConstraint(["solvent_id"], ["solvent.solvent_id"], name=op.f("fk_solvent_descriptor_solvent_id")),
         sa.PrimaryKeyConstraint("load_id", "solvent_id", "property_id", name=op.f("pk_solvent_descriptor")),
+    )
+    op.create_table(
+        "solvent_redirect",
+        _column("redirect_id", ID, nullable=False),
+        _column("solvent_id", ID, nullable=False),
+        _column("kept_solvent_id", ID, nullable=True),
+        _column("revision", ID, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["kept_solvent_id"], ["solvent.solvent_id"], name=op.f("fk_solvent_redirect_kept_solvent_id")
+        ),
+        sa.ForeignKeyConstraint(["revision"], ["revision.revision"], name=op.f("fk_solvent_redirect_revision")),
+        sa.ForeignKeyConstraint(["solvent_id"], ["solvent.solvent_id"], name=op.f("fk_solvent_redirect_solvent_id")),
+        sa.PrimaryKeyConstraint("redirect_id", name=op.f("pk_solvent_redirect")),
     )
     op.create_table(
         "consistency_test",
@@ -861,11 +944,16 @@ def upgrade() -> None:
         _column("correction_id", ID, nullable=True),
         _column("reviewer", sa.Text(), nullable=False),
         _column("reason", sa.Text(), nullable=False),
+        _column("first_revision", ID, nullable=True),
         _column("revision", ID, nullable=False),
-        sa.CheckConstraint("decision = 'accepted' OR decision = 'rejected'", name=op.f("ck_review_decision")),
+        sa.CheckConstraint("correction_id IS NULL OR decision = 'rejected'", name=op.f("ck_review_correction")),
+        sa.CheckConstraint(
+            "decision = 'accepted' OR decision = 'rejected' OR decision = 'cleared'", name=op.f("ck_review_decision")
+        ),
         sa.ForeignKeyConstraint(
             ["correction_id"], ["measurement.measurement_id"], name=op.f("fk_review_correction_id")
         ),
+        sa.ForeignKeyConstraint(["first_revision"], ["revision.revision"], name=op.f("fk_review_first_revision")),
         sa.ForeignKeyConstraint(
             ["measurement_id"], ["measurement.measurement_id"], name=op.f("fk_review_measurement_id")
         ),

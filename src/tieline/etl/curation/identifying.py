@@ -1,0 +1,113 @@
+"""Giving names and CAS numbers their structures, and reading again the files whose rows they held up."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+
+from tieline.chem.identity import name_or_cas
+from tieline.chem.structure import from_inchi, from_smiles
+from tieline.errors import TielineError
+from tieline.etl.curation.decisions import located
+from tieline.etl.curation.signature import Signature
+from tieline.etl.loading.loader import Outcome, load_file
+from tieline.etl.loading.settings import LoadSettings
+from tieline.etl.readers.base import InputFile, Reader
+from tieline.etl.readers.registry import reader_for
+from tieline.etl.sources import chemicals_tables, coolprop_fluids
+from tieline.schema.files import sha256_of
+from tieline.schema.store import Store
+from tieline.warehouse.snapshot import Snapshot, snapshot
+
+
+class Identification(NamedTuple):
+    identifier: str
+    structure: str
+    """SMILES or InChI."""
+    signature: Signature
+    place: str | None = None
+
+
+class Identified(NamedTuple):
+    loads: list[Outcome]
+    """Each file that was read again."""
+    still_rejected: pd.DataFrame
+    """The rows of `rejected_rows` that still mention one of the identifiers."""
+
+
+_HELD_UP = r"""
+    SELECT j.*, w.match_key FROM rejected_rows j JOIN wanted w ON contains(lower(raw_text || ' ' || reason), match_key)
+    WHERE reason <> 'the row has no value' AND regexp_matches(
+        lower(raw_text || ' ' || reason), '(^|[^\pL\d-])0*' || regexp_escape(match_key) || '($|[^\pL\d-])')"""
+# Loads from before the decision that rejected a row with the identifier, or filed one under another structure.
+_AFFECTED = f"""
+    WITH mention AS (
+        SELECT load_id, match_key FROM ({_HELD_UP})
+        UNION ALL
+        SELECT load_id, match_key FROM identifier i JOIN molecule m USING (molecule_id)
+        JOIN wanted w ON match_key = lower(i.identifier) WHERE m.inchikey <> w.inchikey)
+    SELECT DISTINCT load_id, file_name, sha256, reader, options FROM mention JOIN loads l USING (load_id)
+    WHERE superseded_by IS NULL AND NOT EXISTS (
+        FROM identifications d JOIN wanted w ON w.identifier = d.identifier AND w.inchikey = d.inchikey
+        WHERE w.match_key = mention.match_key AND is_latest AND d.revision < l.revision)
+    ORDER BY load_id"""
+
+
+def identify(store: Store, identifications: Sequence[Identification]) -> Identified:
+    """The decisions are one revision, and each file that is read again is another.
+
+    If that is interrupted, giving the same decisions again finishes it.
+    """
+    store.require()
+    rows = _rows(identifications)
+    wanted = pa.Table.from_pylist(rows).select(["identifier", "match_key", "inchikey"])
+    subject = f"{rows[0]['identifier']} as {rows[0]['smiles']}" if len(rows) == 1 else f"{len(rows)} molecules"
+    with store.revision(f"identify {subject}") as revision, snapshot(store.location) as warehouse:
+        loads = warehouse.arrow(_AFFECTED, wanted=wanted).to_pylist()
+        files = [_kept_file(store, load) for load in loads]
+        standing = _standing(warehouse)
+        revision.append_new("identification", [r for r in rows if (r["identifier"], r["inchikey"]) not in standing])
+    outcomes = []
+    for load, (file, reader) in zip(loads, files, strict=True):
+        settings = LoadSettings.for_rereading(load["load_id"], json.loads(load["options"]))
+        try:
+            outcomes.append(load_file(store, file, reader, settings))
+        except (TielineError, OSError) as error:
+            outcomes.append(Outcome(file.name, "failed", str(error)))
+    with snapshot(store.location) as warehouse:
+        query = f"SELECT DISTINCT * EXCLUDE (match_key) FROM ({_HELD_UP}) ORDER BY ALL"
+        return Identified(outcomes, warehouse.frame(query, wanted=wanted))
+
+
+def _rows(identifications: Sequence[Identification]) -> list[dict[str, Any]]:
+    rows: dict[str, dict[str, Any]] = {}
+    for identifier, text, signed, place in identifications:
+        with located(place):
+            kind, identifier = name_or_cas(identifier)
+            structure = (from_inchi if text.startswith("InChI=") else from_smiles)(text.strip())
+            row = {"kind": kind, "identifier": identifier, "match_key": identifier.lower()}
+            first = rows.setdefault(row["match_key"], row | structure._asdict() | signed._asdict())
+            if first["inchikey"] != structure.inchikey:
+                raise TielineError(f"{identifier} is given two structures: {first['smiles']} and {structure.smiles}")
+    return list(rows.values())
+
+
+def _standing(warehouse: Snapshot) -> set[tuple[str, str]]:
+    return set(warehouse.execute("SELECT identifier, inchikey FROM identifications WHERE is_latest").fetchall())
+
+
+def _kept_file(store: Store, load: dict[str, Any]) -> tuple[InputFile, Reader]:
+    file = InputFile(store.files.path(load["sha256"]), load["file_name"])
+    if not file.path.exists() or sha256_of(file.path) != load["sha256"]:
+        raise TielineError(
+            f"{file.name} must be read again, and its kept copy {file.path} is missing or damaged. "
+            "Use the data folder that loaded it, or restore the file"
+        )
+    if load["reader"] == coolprop_fluids.READER.name:
+        return file, coolprop_fluids.READER
+    for table in chemicals_tables.TABLES:
+        if (table.reader.name, table.file.name) == (load["reader"], file.name):
+            return file, table.reader
+    return file, reader_for(file)
