@@ -70,6 +70,6 @@ def test_matches_the_paper_on_its_split(shared, symbol):
 def test_the_outlier_rule_flags_the_papers_six(shared):
     table = read_table(shared / "gcgp", "Hvap", "_orig")
     estimates, values = table["joback"].to_numpy(), table["measured"].to_numpy()
-    expected = outliers.trend(PUBLISHED["Hvap"].key, estimates, values, (unit_hash(table["cas"], 0) * 10).astype(int))
-    flagged = set(table["cas"][outliers.is_outlier(estimates, values, expected)])
+    numbers = PUBLISHED["Hvap"].key, estimates, values, unit_hash(table["cas"], 0)
+    flagged = set(table["cas"][outliers.is_outlier(outliers.fit_trend(*numbers), *numbers)])
     assert flagged == {"96-48-0", "464-49-3", "590-67-0", "307-34-6", "509-14-8", "311-89-7"}

@@ -1,19 +1,17 @@
 """Model versions in the store: writing them, finding them, and choosing the current one."""
 
-import io
 import json
-import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version as package_version
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
 
 from tieline.errors import TielineError
 from tieline.models.family import Arrays
+from tieline.models.files import keep_arrays, read_arrays
 from tieline.schema import catalogue
 from tieline.schema.revision import Revision
 from tieline.schema.store import Store
@@ -35,8 +33,7 @@ class Version(NamedTuple):
     sha256: str
 
     def arrays(self, store: Store) -> Arrays:
-        with np.load(io.BytesIO(store.files.read(self.sha256)), allow_pickle=False) as archive:
-            return dict(archive)
+        return read_arrays(store.files, self.sha256)
 
 
 @dataclass(frozen=True)
@@ -87,7 +84,7 @@ def write_version(store: Store, revision: Revision, new: NewVersion) -> tuple[in
     (id_,) = revision.append_new("model_version", [row])
     target = {"model_version_id": id_, "property_id": catalogue.property_ids(revision.connection)[new.property]}
     revision.append("model_target", [target])
-    sha256 = store.files.keep_bytes(_npz(new.arrays))
+    sha256 = keep_arrays(store.files, new.arrays)
     revision.append("model_file", [{"model_version_id": id_, "file_name": _ARRAYS_FILE, "sha256": sha256}])
     rows = new.training_rows
     revision.append("training_row", rows.append_column("model_version_id", pa.repeat(id_, len(rows))))
@@ -106,13 +103,3 @@ def promote(revision: Revision, model_version_id: int) -> None:
     """Make a version the current one for each property that it predicts."""
     targets = sa.select(models.model_target).where(models.model_target.c.model_version_id == model_version_id)
     revision.append_new("promotion", [row._asdict() for row in revision.connection.execute(targets)])
-
-
-def _npz(arrays: Arrays) -> bytes:
-    """As numpy.savez, but with no time stamps, so that equal arrays give an equal file."""
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
-    return buffer.getvalue()

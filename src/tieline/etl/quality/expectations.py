@@ -88,7 +88,7 @@ def _serve() -> None:
     definition = asset.add_batch_definition_whole_dataframe("batch")
     gc.freeze()
     gc.enable()
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         frame, wanted = pickle.load(sys.stdin.buffer)
         expectations = [
             getattr(gx.expectations, kind)(**given, meta={"n": n}) for n, (kind, given) in enumerate(wanted)

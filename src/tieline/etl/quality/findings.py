@@ -20,6 +20,8 @@ def store_findings(
     revision: Revision, warehouse: Snapshot, scope: Scope, rules: Mapping[str, int], findings: Iterable[Finding]
 ) -> None:
     """`rules` has the version of each rule that ran. Its flags in `scope` that are not among `findings` are cleared."""
+    # The flags that a reviewer saw stay as they were.
+    reviewed = {id_ for (id_,) in warehouse.execute("SELECT measurement_id FROM review").fetchall()}
     standing = warehouse.execute(
         f"""SELECT flag_id, measurement_id, rule, severity, message, rule_version FROM quality_flags
         WHERE list_contains(?, rule) AND {scope.has_system} ORDER BY flag_id""",
@@ -27,8 +29,17 @@ def store_findings(
         scope=scope.table,
     ).fetchall()
     stored = {(Finding(*finding), version): flag_id for flag_id, *finding, version in standing}
-    wanted = dict.fromkeys((finding, rules[finding.rule]) for finding in sorted(findings))
-    revision.append_new("flag_clearance", [{"flag_id": id_} for key, id_ in stored.items() if key not in wanted])
+    wanted = dict.fromkeys(
+        (finding, rules[finding.rule]) for finding in sorted(findings) if finding.measurement_id not in reviewed
+    )
+    revision.append_new(
+        "flag_clearance",
+        [
+            {"flag_id": id_}
+            for key, id_ in stored.items()
+            if key not in wanted and key[0].measurement_id not in reviewed
+        ],
+    )
     new = [
         {**finding._asdict(), "rule_version": version}
         for finding, version in wanted

@@ -1,13 +1,18 @@
 """One recommended value per molecule and constant, stored with the measurements that it rests on."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
-from statistics import median, stdev
+from itertools import accumulate
+from math import hypot
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from tieline import progress
 from tieline.etl.quality.constants import measured_constants
 from tieline.etl.quality.scope import Step
+from tieline.etl.quality.witnesses import Witness, witnesses
 from tieline.schema import catalogue
 from tieline.schema.store import Store
 from tieline.schema.tables import subjects
@@ -30,23 +35,41 @@ _CURRENT = """
     FROM best_values JOIN recommendation_input USING (recommendation_id) WHERE {} GROUP BY ALL"""
 
 
-def recommend_one(values: Sequence[Any]) -> Recommendation:
-    """From accepted values with measurement_id, value, uncertainty (NaN if unknown), origin and source."""
-    origin = "experimental" if any(v.origin == "experimental" for v in values) else "reference"
-    values = [v for v in values if v.origin == origin]
-    inputs = tuple(int(v.measurement_id) for v in values)
-    distinct = sorted({v.value for v in values})
-    if stated := [v for v in values if v.uncertainty > 0]:
-        best = min(stated, key=lambda v: v.uncertainty)
+def recommend_one(rows: Sequence[Any]) -> Recommendation:
+    """From accepted values with measurement_id, property, value, uncertainty (NaN if unknown), origin and source."""
+    origin = "experimental" if any(row.origin == "experimental" for row in rows) else "reference"
+    found = witnesses([row for row in rows if row.origin == origin])
+    used = _concordant(found)
+    inputs = tuple(sorted(int(row.measurement_id) for witness in used for row in witness.rows))
+    notes = [f"{len(inputs) - len(used)} copied"] * (len(inputs) > len(used))
+    notes += [f"{len(found) - len(used)} discordant left out"] * (len(found) > len(used))
+    remark = f" ({', '.join(notes)})" if notes else ""
+    if len(used) == 1:
         reason = (
-            f"the only {origin} value" if len(values) == 1 else f"the least uncertain of {len(values)} {origin} values"
+            f"the {'only' if len(found) == 1 else 'least uncertain'} {origin} value, from {used[0].sources[0]}{remark}"
         )
-        return Recommendation(best.value, best.uncertainty, origin, f"{reason}, from {best.source}", inputs)
-    if len(distinct) == 1:
-        sources = ", ".join(sorted({v.source for v in values}))
-        return Recommendation(distinct[0], None, origin, f"the only {origin} value, from {sources}", inputs)
-    reason = f"the median of {len(distinct)} distinct {origin} values, with their spread"
-    return Recommendation(median(distinct), stdev(distinct), origin, reason, inputs)
+        return Recommendation(used[0].value, used[0].uncertainty if used[0].is_stated else None, origin, reason, inputs)
+    reason = f"the weighted mean of {len(used)} independent {origin} values{remark}"
+    return Recommendation(*_consensus(used), origin, reason, inputs)
+
+
+def _concordant(found: Sequence[Witness]) -> Sequence[Witness]:
+    """Those that agree with the weighted median, if they hold a clear majority of the weight."""
+    ordered = sorted(found, key=lambda witness: witness.value)
+    weights = list(accumulate(witness.uncertainty**-2 for witness in ordered))
+    centre = ordered[bisect_left(weights, weights[-1] / 2)]
+    near = [w for w in found if abs(w.value - centre.value) <= 3 * hypot(w.uncertainty, centre.uncertainty)]
+    return near if sum(witness.uncertainty**-2 for witness in near) > 0.65 * weights[-1] else found
+
+
+def _consensus(used: Sequence[Witness]) -> tuple[float, float]:
+    """DerSimonian and Laird's mean: scatter beyond the uncertainties widens the result and evens the weights."""
+    values, variances = np.array([(witness.value, witness.uncertainty**2) for witness in used]).T
+    shares = (1 / variances) / (1 / variances).sum()
+    chi_squared = ((values - shares @ values) ** 2 / variances).sum()
+    excess = max(0, chi_squared - len(values) + 1) / ((1 / variances).sum() * max(1 - shares @ shares, 1e-12))
+    weights = 1 / (variances + excess)
+    return float(f"{weights @ values / weights.sum():.7g}"), float(f"{weights.sum() ** -0.5:.2g}")
 
 
 def recommend(store: Store) -> None:

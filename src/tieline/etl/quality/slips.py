@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from math import log
+from typing import Any, NamedTuple
 
 _CELSIUS_ZERO = 273.15
 # By what the stored value must be multiplied to undo each.
@@ -26,8 +27,24 @@ _UNIT_SLIPS = {
 }
 
 
-def undone_slips(value: float, unit: str) -> Iterator[tuple[str, float]]:
-    """Each slip that could have given an SI value, and what the value would be without it."""
+class MixUp(NamedTuple):
+    """A related quantity that handbooks list in a constant's column, and by how much its logarithm differs."""
+
+    text: str
+    shift: float
+    spread: float
+
+
+MIX_UPS = {
+    "normal_boiling_temperature": MixUp(
+        "a boiling point under vacuum, or where it sublimes or decomposes", -0.35, 0.15
+    ),
+    "enthalpy_of_vaporization_at_tb": MixUp("the enthalpy of vaporization or sublimation at 25 °C", 0.3, 0.12),
+}
+
+
+def undone_slips(value: Any, unit: str) -> Iterator[tuple[str, Any]]:
+    """Each slip that could have given an SI value or array, and what the value would be without it."""
     if unit == "K":
         celsius = value - _CELSIUS_ZERO
         yield "°C taken as K", value + _CELSIUS_ZERO

@@ -3,25 +3,33 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tieline.models.family import Array
+from tieline.models.family import Array, Arrays
 
 LIMIT = 2.0
 """In standard deviations of the estimates."""
 
+_FOLDS = 10
+_FEWEST_ESTIMATES = 20
 # Joback's temperatures grow without bound while real ones level off. The other properties follow a line.
 _POWER_LAW = ("normal_boiling_temperature", "melting_temperature", "critical_temperature")
 
 
-def trend(key: str, estimates: Array, values: Array, folds: NDArray[np.int_]) -> Array:
-    """The value that each estimate suggests, from a fit to the other folds."""
-    is_power = key in _POWER_LAW
-    x, y = (np.log(np.maximum(estimates, 1)), np.log(np.maximum(values, 1))) if is_power else (estimates, values)
-    expected = np.empty(len(x))
-    for fold in np.unique(folds):
-        is_out = folds == fold
-        expected[is_out] = np.polynomial.Polynomial.fit(x[~is_out], y[~is_out], 1)(x[is_out])
-    return np.exp(expected) if is_power else expected
+def _straightened(key: str, numbers: Array) -> Array:
+    return np.log(np.maximum(numbers, 1)) if key in _POWER_LAW else numbers
 
 
-def is_outlier(estimates: Array, values: Array, expected: Array) -> NDArray[np.bool_]:
-    return np.abs(values - expected) > LIMIT * estimates.std()
+def fit_trend(key: str, estimates: Array, values: Array, lots: Array) -> dict[str, Array]:
+    """A trend per fold, fitted to the other folds. `lots`, from 0 to 1, draw the folds. Empty with too few data."""
+    has_estimate = ~np.isnan(estimates)
+    if len(np.unique(estimates[has_estimate])) < _FEWEST_ESTIMATES:
+        return {}
+    x, y = _straightened(key, estimates), _straightened(key, values)
+    others = (has_estimate & ((lots * _FOLDS).astype(int) != fold) for fold in range(_FOLDS))
+    lines = [np.polyfit(x[rows], y[rows], 1) for rows in others]
+    return {"trend_lines": np.array(lines), "trend_limit": np.array(LIMIT * estimates[has_estimate].std())}
+
+
+def is_outlier(trend: Arrays, key: str, estimates: Array, values: Array, lots: Array) -> NDArray[np.bool_]:
+    slope, intercept = trend["trend_lines"][(lots * _FOLDS).astype(int)].T
+    expected = slope * _straightened(key, estimates) + intercept
+    return np.abs(values - (np.exp(expected) if key in _POWER_LAW else expected)) > trend["trend_limit"]

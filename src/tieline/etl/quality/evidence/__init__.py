@@ -1,0 +1,1 @@
+"""Checks on constants. Each rule gives evidence, and the evidence is weighed to tell which values are wrong."""

@@ -1,0 +1,171 @@
+"""Gathering each molecule's values with what the fits expect of them, and weighing them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+from math import log
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tieline.etl.quality.evidence.fits import Describe, Fit
+from tieline.etl.quality.evidence.relations import RELATIONS, TB, Relation
+from tieline.etl.quality.evidence.temperature_order import ORDER
+from tieline.etl.quality.evidence.weighing import ANYWHERE, Case, Expected, Tie, weigh_together
+from tieline.etl.quality.slips import MIX_UPS, undone_slips
+from tieline.etl.quality.witnesses import typical_scatter, witnesses
+from tieline.models.structure_gp.calibration import student
+from tieline.models.structure_gp.scale import Scale
+
+_ORGANIC = {"C", "H", "D", "N", "O", "F", "Cl", "Br", "I", "S", "P", "Si", "B"}
+_OUT_OF_ORDER = 1e-3
+# Most listed slips are absurd for any one value, so they share their weight as if they were this many.
+_USUAL_SLIPS = 5
+# How wrong values come about: another row's value, a usual slip, anything else.
+_FROM_ANOTHER_ROW, _FROM_A_SLIP, _FROM_ANYWHERE = 0.4, 0.5, 0.1
+
+
+class Molecule(NamedTuple):
+    cases: dict[str, Case]
+    relations: list[tuple[Relation, Expected]]
+    molar_mass_g_mol: float
+
+    def values(self, chosen: Mapping[str, int] | None = None) -> dict[str, float]:
+        """The likeliest value of each constant, unless another witness is chosen."""
+        return {key: case.witnesses[(chosen or {}).get(key, case.best)].value for key, case in self.cases.items()}
+
+
+def weighed_molecules(constants: pd.DataFrame, fits: Mapping[str, Fit], describe: Describe) -> Iterator[Molecule]:
+    by_molecule: dict[str, dict[str, Case]] = defaultdict(dict)
+    for key, rows in constants.groupby("property"):
+        for case in _cases(str(key), rows, fits, describe):
+            by_molecule[case.witnesses[0].rows[0].inchikey][case.key] = case
+    molecules = constants.drop_duplicates("inchikey")
+    expected = {relation.rule: _of_relation(relation, molecules, by_molecule, fits, describe) for relation in RELATIONS}
+    for inchikey, molar_mass in zip(molecules["inchikey"], molecules["molar_mass_g_mol"], strict=True):
+        cases = by_molecule[inchikey]
+        least = {key: min(witness.value for witness in case.witnesses) for key, case in cases.items()}
+        relations = [(r, expected[r.rule][inchikey]) for r in RELATIONS if r.applies(least, molar_mass)]
+        molecule = Molecule(cases, relations, molar_mass)
+        weigh_together(cases, list(_ties(molecule)))
+        yield molecule
+
+
+def _cases(key: str, rows: pd.DataFrame, fits: Mapping[str, Fit], describe: Describe) -> list[Case]:
+    fit = fits.get(key)
+    groups = defaultdict(list)
+    for row in rows.itertuples():
+        groups[row.inchikey].append(row)
+    molecules = rows.drop_duplicates("inchikey")
+    scale = fit.scale if fit else Scale.suited_to(key, rows["value"].to_numpy())
+    cases = [Case(key, witnesses(group), scale) for group in groups.values()]
+    counts = [len(case.witnesses) for case in cases]
+    values = np.array([witness.value for case in cases for witness in case.witnesses])
+    y, if_true = scale.forward(values), np.full(len(values), ANYWHERE)
+    if_wrong = if_true
+    if fit:
+        mean, spread = _from_structure(key, molecules, fits, describe)
+        for index, (case, smiles) in enumerate(zip(cases, molecules["smiles"], strict=True)):
+            case.from_structure = Expected(float(mean[index]), float(spread[index]))
+            if series := fit.homologues.expect(smiles):
+                centre = float(scale.backward(series[0]))
+                floor = typical_scatter(key, centre) * float(scale.slope(centre))
+                case.from_homologues = Expected(series[0], max(series[1], floor))
+                if case.from_homologues.spread < spread[index]:
+                    mean[index], spread[index] = case.from_homologues[:2]
+        mean, spread = np.repeat(mean, counts), np.repeat(spread, counts)
+        if_true = student(y - mean, spread, fit.degrees)
+        # A value of exactly zero follows from symmetry, which the fit does not see.
+        unlike = np.where(
+            values == 0, 1, np.repeat([_unlike_share(formula) for formula in molecules["formula"]], counts)
+        )
+        if_true = (1 - unlike) * if_true + unlike * np.maximum(ANYWHERE, fit.population_density(y))
+        if_wrong = _density_if_wrong(key, rows["unit"].iloc[0], values, fit, mean, spread)
+    ends = np.cumsum(counts).tolist()
+    for case, start, end in zip(cases, [0, *ends], ends, strict=False):
+        case.y, case.if_true, case.if_wrong = (array[start:end].tolist() for array in (y, if_true, if_wrong))
+    return cases
+
+
+def _from_structure(key: str, molecules: pd.DataFrame, fits: Mapping[str, Fit], describe: Describe) -> tuple[Any, Any]:
+    """The constant's own fit, helped by way of the boiling point, which has far more data."""
+    mean, spread = fits[key].expect(molecules, describe)
+    for relation in RELATIONS:
+        if key != TB and relation.powers.keys() == {key, TB} and {TB, relation.rule} <= fits.keys():
+            (boiling, boiling_spread), (product, product_spread) = (
+                fits[t].expect(molecules, describe) for t in (TB, relation.rule)
+            )
+            other = (product - relation.powers[TB] * boiling) / relation.powers[key]
+            other_spread = np.hypot(boiling_spread, product_spread)
+            # The two share their data, so together they are no surer than the surer one.
+            mean += (other - mean) * spread**2 / (spread**2 + other_spread**2)
+            spread = np.minimum(spread, other_spread)
+    return mean, spread
+
+
+def _unlike_share(formula: str) -> float:
+    """How often a substance is nothing like those that resemble it on paper: gallium melts in the hand."""
+    elements = set(re.findall("[A-Z][a-z]?", formula))
+    return 0.5 if len(elements) == 1 else 0.0 if "C" in elements and elements <= _ORGANIC else 0.03
+
+
+def _density_if_wrong(key: str, unit: str, values: Any, fit: Fit, mean: Any, spread: Any) -> Any:
+    scale = fit.scale
+    slipped = []
+    for (_, undone), (_, nudged) in zip(undone_slips(values, unit), undone_slips(values * 1.000001, unit), strict=True):
+        stretch = np.abs(nudged - undone) / np.maximum(np.abs(values) * 1e-6, 1e-300)
+        slipped.append(
+            student(scale.forward(undone) - mean, spread, fit.degrees)
+            * stretch
+            * scale.slope(undone)
+            / scale.slope(values)
+        )
+    density = (
+        _FROM_ANOTHER_ROW * fit.population_density(scale.forward(values))
+        + _FROM_A_SLIP * np.nan_to_num(slipped, posinf=0).sum(axis=0) / _USUAL_SLIPS
+        + _FROM_ANYWHERE * ANYWHERE
+    )
+    if mix_up := MIX_UPS.get(key):
+        density += student(scale.forward(values) - mean - mix_up.shift, np.hypot(spread, mix_up.spread), 4.0)
+    return density
+
+
+def _of_relation(
+    relation: Relation, molecules: pd.DataFrame, cases: Mapping[str, Any], fits: Mapping[str, Fit], describe: Describe
+) -> dict[str, Expected]:
+    molecules = molecules.loc[[relation.powers.keys() <= cases[key].keys() for key in molecules["inchikey"]]]
+    if relation.rule not in fits or molecules.empty:
+        return dict.fromkeys(molecules["inchikey"], Expected(log(relation.usual), relation.spread))
+    fit = fits[relation.rule]
+    expected = [
+        Expected(mean, spread, fit.degrees) for mean, spread in np.transpose(fit.expect(molecules, describe)).tolist()
+    ]
+    return dict(zip(molecules["inchikey"], expected, strict=True))
+
+
+def _ties(molecule: Molecule) -> Iterator[Tie]:
+    for relation, expected in molecule.relations:
+        # The relation stands in for what structure says of the least known of its constants, if it says more.
+        weakest = max((molecule.cases[key] for key in relation.powers), key=lambda case: case.spread)
+        if expected.spread < weakest.spread:
+            yield _relation_tie(molecule, relation, expected, weakest)
+    for lower, higher in combinations([key for key in ORDER if key in molecule.cases], 2):
+        yield _order_tie(molecule.cases[lower], molecule.cases[higher])
+
+
+def _relation_tie(molecule: Molecule, relation: Relation, expected: Expected, weakest: Case) -> Tie:
+    def factor(chosen: Mapping[str, int]) -> float:
+        deviation = relation.log_value(molecule.values(chosen), molecule.molar_mass_g_mol) - expected.mean
+        return student(deviation, expected.spread, expected.degrees) / weakest.if_true[chosen[weakest.key]]
+
+    return Tie(relation.rule, list(relation.powers), factor)
+
+
+def _order_tie(lower: Case, higher: Case) -> Tie:
+    def factor(chosen: Mapping[str, int]) -> float:
+        is_ordered = lower.witnesses[chosen[lower.key]].value < higher.witnesses[chosen[higher.key]].value
+        return 1.0 if is_ordered else _OUT_OF_ORDER
+
+    return Tie(f"{lower.key} < {higher.key}", [lower.key, higher.key], factor)

@@ -1,0 +1,111 @@
+"""Checking the store's constants. Fits are kept, and redone only once enough of their data has changed."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import pandas as pd
+
+from tieline import progress
+from tieline.etl.quality.constants import measured_constants
+from tieline.etl.quality.evidence import fits, verdicts
+from tieline.etl.quality.evidence.fits import Fit
+from tieline.etl.quality.findings import store_findings
+from tieline.etl.quality.scope import WHOLE_STORE, Scope, Step
+from tieline.models.files import keep_arrays, read_arrays
+from tieline.models.structure_gp.features import StructureFeatures
+from tieline.schema.revision import Revision
+from tieline.schema.store import Store
+from tieline.warehouse.snapshot import Snapshot, snapshot
+
+_STEP = Step("check constants", str(verdicts.RULES), "is_constant")
+_REFIT_SHARE = 0.05
+
+# For each constant: how many values it has, and how many have come, gone or been reviewed since a revision.
+_CHANGES = """
+    WITH event AS (
+        SELECT measurement_id, revision FROM retirement UNION ALL SELECT measurement_id, revision FROM review),
+    own AS NOT MATERIALIZED (
+        SELECT measurement_id, m.revision, property FROM measurement m JOIN data_column USING (data_column_id)
+        JOIN property USING (property_id) WHERE is_constant AND origin IN ('experimental', 'reference'))
+    SELECT property, revision, count(*) AS count FROM (
+        SELECT property, revision FROM own UNION ALL SELECT property, event.revision FROM event
+        JOIN own USING (measurement_id))
+    GROUP BY ALL"""
+_KEPT = "SELECT target, sha256, n_molecules, revision FROM check_model ORDER BY check_model_id"
+
+
+def check_constants(store: Store, may_refit: bool, everything: bool = False) -> None:
+    with store.revision("check constants") as revision, snapshot(store.location) as warehouse:
+        scope = WHOLE_STORE if everything else _STEP.pending(warehouse)
+        kept = {
+            target: (sha256, count, number) for target, sha256, count, number in warehouse.execute(_KEPT).fetchall()
+        }
+        # Another data folder may have written it, beside the same server.
+        kept = {target: row for target, row in kept.items() if not row[0] or store.files.path(row[0]).exists()}
+        stale = _stale_targets(warehouse, {} if everything else kept) if may_refit else []
+        if not scope and not stale:
+            return
+        describe, fitted = _Describer(), {}
+        if stale:
+            constants = measured_constants(warehouse, WHOLE_STORE, verdicts.RULES)
+            fitted = _refit(store, revision, stale, constants, describe)
+            affected = constants["system_id"][constants["property"].isin(_properties_of(stale))]
+            scope = (
+                scope if scope == WHOLE_STORE else Scope({*affected.tolist(), *((scope and scope.system_ids) or ())})
+            )
+        assert scope
+        constants = measured_constants(warehouse, scope, verdicts.RULES)
+        fitted |= {
+            target: Fit(partial(read_arrays, store.files, sha256))
+            for target, (sha256, _, _) in kept.items()
+            if sha256 and target not in stale
+        }
+        store_findings(revision, warehouse, scope, verdicts.RULES, verdicts.findings(constants, fitted, describe))
+        _STEP.done(revision)
+
+
+def _properties_of(targets: Sequence[str]) -> set[str]:
+    return {key for target in targets for key in fits.properties_of(target)}
+
+
+def _stale_targets(warehouse: Snapshot, kept: dict[str, tuple[str | None, int, int]]) -> list[str]:
+    changes = warehouse.frame(_CHANGES)
+    totals = changes.groupby("property")["count"].sum()
+    stale = []
+    for target in [*totals.index, *fits.TARGETS_OF_RELATIONS]:
+        keys = fits.properties_of(target)
+        _, count, number = kept.get(target, (None, 0, 0))
+        changed = changes["count"][changes["property"].isin(keys) & (changes["revision"] > number)].sum()
+        if changed > _REFIT_SHARE * count and all(totals.get(key, 0) >= fits.FEWEST_MOLECULES for key in keys):
+            stale.append(target)
+    return stale
+
+
+def _refit(
+    store: Store, revision: Revision, targets: Sequence[str], constants: pd.DataFrame, describe: "_Describer"
+) -> dict[str, Fit]:
+    fitted = {}
+    with progress.bar("Fitting the checks' models") as report:
+        describe(list(constants["smiles"][constants["property"].isin(_properties_of(targets))]))
+        for done, target in enumerate(targets):
+            report(done / len(targets))
+            table, sha256 = fits.training_table(constants, target), None
+            if len(table) >= fits.FEWEST_MOLECULES:
+                fitted[target] = Fit.of(target, table, describe)
+                sha256 = keep_arrays(store.files, fitted[target].arrays)
+            revision.append_new("check_model", [{"target": target, "sha256": sha256, "n_molecules": len(table)}])
+    return fitted
+
+
+class _Describer:
+    """Computes each molecule's features once."""
+
+    def __init__(self) -> None:
+        self._rows: dict[str, int] = {}
+        self._features = StructureFeatures.of([])
+
+    def __call__(self, smiles: Sequence[str]) -> StructureFeatures:
+        if new := [text for text in dict.fromkeys(smiles) if text not in self._rows]:
+            self._features = StructureFeatures.joined([self._features, StructureFeatures.of(new)])
+            self._rows.update(zip(new, range(len(self._rows), len(self._features)), strict=True))
+        return self._features.take([self._rows[text] for text in smiles])

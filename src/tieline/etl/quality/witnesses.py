@@ -1,0 +1,56 @@
+"""Independent witnesses among the values of one constant. A handbook that repeats its source is not a second one."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+# Equal but for rounding, such as 351.39 and 351.4 K.
+_COPY_TOLERANCE = 1.5e-4
+# How far, relative to the value, sound measurements with no stated uncertainty are taken to scatter.
+_TYPICAL_SCATTER = {
+    "normal_boiling_temperature": 0.003,
+    "melting_temperature": 0.005,
+    "triple_point_temperature": 0.003,
+    "critical_temperature": 0.003,
+    "critical_pressure": 0.02,
+    "critical_volume": 0.02,
+    "critical_density": 0.02,
+    "enthalpy_of_vaporization_at_tb": 0.015,
+}
+_DEFAULT_SCATTER = 0.05
+# For properties that may be zero.
+_LEAST_SCATTER = {"dipole_moment": 3e-31, "log_octanol_water_partition": 0.15, "acentric_factor": 0.005}
+
+
+class Witness(NamedTuple):
+    value: float
+    uncertainty: float
+    """As stated, or else the typical scatter."""
+    is_stated: bool
+    rows: list[Any]
+    """The measurement that stands for it, then its copies."""
+
+    @property
+    def sources(self) -> list[str]:
+        return list(dict.fromkeys(row.source for row in self.rows))
+
+
+def typical_scatter(key: str, value: float) -> float:
+    return max(_TYPICAL_SCATTER.get(key, _DEFAULT_SCATTER) * abs(value), _LEAST_SCATTER.get(key, 1e-100))
+
+
+def witnesses(rows: Sequence[Any]) -> list[Witness]:
+    """From rows with property, value, uncertainty (NaN if unknown) and source. The least uncertain comes first."""
+    found: list[Witness] = []
+    for row in sorted(rows, key=lambda row: (not row.uncertainty > 0, row.uncertainty > 0 and row.uncertainty)):
+        for witness in found:
+            gap = abs(row.value - witness.value)
+            # Two values that both state an uncertainty are copies only if they are equal.
+            is_equal = gap <= (0 if row.uncertainty > 0 else _COPY_TOLERANCE * abs(row.value))
+            if is_equal and row.origin == witness.rows[0].origin:
+                witness.rows.append(row)
+                break
+        else:
+            is_stated = bool(row.uncertainty > 0)
+            uncertainty = row.uncertainty if is_stated else typical_scatter(row.property, row.value)
+            found.append(Witness(row.value, uncertainty, is_stated, [row]))
+    return found

@@ -1,0 +1,24 @@
+"""Model files: plain arrays in NumPy's format, never pickles."""
+
+import io
+import zipfile
+
+import numpy as np
+
+from tieline.models.family import Arrays
+from tieline.schema.files import FileStore
+
+
+def keep_arrays(files: FileStore, arrays: Arrays) -> str:
+    """As numpy.savez, but with no time stamps, so that equal arrays give an equal file. Returns its hash."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+    return files.keep_bytes(buffer.getvalue())
+
+
+def read_arrays(files: FileStore, sha256: str) -> Arrays:
+    with np.load(io.BytesIO(files.read(sha256)), allow_pickle=False) as archive:
+        return dict(archive)
