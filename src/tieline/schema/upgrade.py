@@ -61,7 +61,7 @@ def _replace_functions(connection: sa.Connection) -> None:
         connection.exec_driver_sql(
             f"""CREATE OR REPLACE FUNCTION {name}({arguments}) RETURNS {function.returns}
             LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT
-            AS $${function.query(f"({FUNCTION_ROWS})")}$$"""
+            AS $${function.query(f"({FUNCTION_ROWS})", ("$1", "$2", "$3"))}$$"""
         )
         _comment(connection, "FUNCTION", f"{name}({arguments})", function.description, {})
 

@@ -63,9 +63,10 @@ class Snapshot:
         for name in (words & FUNCTIONS.keys()) - self._defined:
             self._defined.add(name)
             self.define(FUNCTION_ROWS)
+            arguments = [f"_{argument}" for argument in FUNCTION_ARGUMENTS]  # Or they clash with the view's columns.
             self.connection.execute(
                 f"""CREATE VIEW IF NOT EXISTS _curves AS {FUNCTION_ROWS};
-                CREATE MACRO {name}({", ".join(FUNCTION_ARGUMENTS)}) AS ({FUNCTIONS[name].query("_curves")})"""
+                CREATE MACRO {name}({", ".join(arguments)}) AS ({FUNCTIONS[name].query("_curves", arguments)})"""
             )
         for name in words & (self.files.keys() | self.views.keys()):
             if name not in self._defined:

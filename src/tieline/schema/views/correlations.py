@@ -1,6 +1,7 @@
 """Views of fitted curves and consistency tests, and the SQL functions that evaluate a curve."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tieline.schema.views.view import View
@@ -64,7 +65,7 @@ FUNCTION_ROWS = (
 )
 FUNCTION_ARGUMENTS = {"inchikey": "text", "property": "text", "temperature_k": "double precision"}
 
-_T = "CAST(temperature_k AS double precision)"
+_T = "CAST({2} AS double precision)"
 _TR = f"({_T} / _curve_critical_temperature_k)"
 _SYMBOLS = {"T": _T, "Tr": _TR, "tau": f"(1 - {_TR})"} | {name: f"_curve_{name}" for name in COEFFICIENTS}
 
@@ -85,10 +86,10 @@ class Function(NamedTuple):
     returns: str
     result: str
 
-    def query(self, rows: str) -> str:
-        """`rows` is FUNCTION_ROWS in brackets, or a view of it."""
+    def query(self, rows: str, arguments: Sequence[str]) -> str:
+        """`rows` is FUNCTION_ROWS in brackets, or a view of it. `arguments` stand for FUNCTION_ARGUMENTS."""
         return f"""SELECT CASE WHEN {_HAS_LIQUID} THEN CASE WHEN {_VALUE} >= 0 THEN {self.result} END END
-            FROM {rows} AS _curve WHERE _curve_inchikey = inchikey AND _curve_property = property"""
+            FROM {rows} AS _curve WHERE _curve_inchikey = {{0}} AND _curve_property = {{1}}""".format(*arguments)
 
 
 FUNCTIONS = {
