@@ -112,6 +112,7 @@ def test_an_identifier_loads_the_rows_that_it_held_up(each_db, write):
     db.review.identify_from_file(sheet)
     found = db.sql("SELECT smiles FROM measurements JOIN molecules USING (inchikey) ORDER BY value")
     assert list(found["smiles"]) == ["CC(C)=O", "CO", "OCCF", "CCCO"] and db.sql("FROM rejected_rows").empty
+    assert list(db.sql("FROM molecules WHERE name = 'ethanol'")["smiles"]) == ["CC(C)=O"]
 
 
 def test_a_bad_identification_stores_nothing(db, write):

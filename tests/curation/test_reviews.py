@@ -149,8 +149,13 @@ def test_a_list_of_flags_becomes_a_sheet_of_decisions(db, write, cli):
 def test_a_workbook_may_have_the_unit_in_its_heading(db, write, tmp_path):
     db.ingest(write(TABLE), source="book")
     book = openpyxl.Workbook()
-    for row in (["Decisions"], [], ["Measurement ID", "Source", "Decision", "Reason", "By", "Corrected value (°C)"],
-                [None, "book", "reject", "retracted", "QA"], [id_of(db, 351.4), None, "correct", "erratum", "QA", 78.2]):  # fmt: skip
+    for row in (
+        ["Decisions"],
+        [],
+        ["Measurement ID", "Source", "Decision", "Reason", "By", "Corrected value (°C)"],
+        [None, "book", "reject", "retracted", "QA"],
+        [id_of(db, 351.4), None, "correct", "erratum", "QA", 78.2],
+    ):
         book.active.append(row)
     book.save(tmp_path / "decisions.xlsx")
     assert set(db.review.from_file(tmp_path / "decisions.xlsx")["reviewer"]) == {"QA"}

@@ -76,7 +76,8 @@ def _print_decisions(db: Any, made: Any) -> None:
     print_sections({"Decisions": made[shown]}, _SHOWN_ROWS, "the `reviews` view has them all")
     stale = db.sql("SELECT result, count(*) FROM stale_results GROUP BY 1 ORDER BY 1").itertuples(index=False)
     if counts := ", ".join(f"{count} {result.replace('_', ' ')}{'s' * (count > 1)}" for result, count in stale):
-        click.echo(f"\nStale now: {counts}. See the `stale_results` view; `tieline build` redoes its own.", err=True)
+        click.echo(f"\nStale now: {counts}. The `stale_results` view lists them.", err=True)
+        click.echo("`tieline build` redoes stale models, curves and its own export.", err=True)
 
 
 @review.command()
