@@ -15,7 +15,7 @@ from tieline.flows.runtime import current_store
 
 
 @step
-def load_path(path: Path, options: dict[str, Any]) -> list[Outcome]:
+def load_path(path: str | Path, options: dict[str, Any]) -> list[Outcome]:
     return list(load_paths(current_store(), [path], load_settings(**options)))
 
 
@@ -25,7 +25,7 @@ def check_and_recommend() -> None:
 
 
 @flow(name="tieline-ingest", persist_result=False)
-def ingest_flow(paths: list[Path], options: dict[str, Any] | None = None) -> list[Outcome]:
+def ingest_flow(paths: list[str | Path], options: dict[str, Any] | None = None) -> list[Outcome]:
     """`options` are those of `Database.ingest`. If a file is unreadable, the others load and the run fails."""
     outcomes = [outcome for path in paths for outcome in load_path(path, options or {})]
     if any(outcome.load_id for outcome in outcomes):

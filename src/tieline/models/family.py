@@ -1,7 +1,7 @@
 """What a model that predicts a scalar from structure provides. Its numerics take and return SI arrays."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol
 
@@ -14,7 +14,7 @@ Array = NDArray[np.float64]
 Arrays = Mapping[str, NDArray[Any]]
 
 # In order of preference. Each module has a FAMILY.
-_MODULES = {"gcgp": "tieline.models.gcgp.model"}
+_MODULES = {"structure-gp": "tieline.models.structure_gp.model", "gcgp": "tieline.models.gcgp.model"}
 MODEL_NAMES = tuple(_MODULES)
 
 
@@ -34,6 +34,15 @@ class Features(Protocol):
     def take(self, rows: NDArray[np.intp]) -> "Features": ...
 
 
+class Examples(NamedTuple):
+    """The training molecules of one property."""
+
+    features: Any
+    values: Array
+    groups: NDArray[Any]
+    """Each molecule's connectivity."""
+
+
 @dataclass(frozen=True)
 class Family:
     name: str
@@ -44,9 +53,11 @@ class Family:
     """Raise it when the same data would give another model, so that `build` retrains."""
     features: Callable[[Sequence[str]], Features]
     """From SMILES."""
-    fit: Callable[[Any, str, Array, int], Arrays]
-    """From features, property, values and seed to the arrays of the model file."""
+    fit: Callable[[str, Mapping[str, Examples], int], Arrays]
+    """From the property, the examples by property, and the seed to the arrays of the model file."""
     predict: Callable[[Arrays, Any, str], Estimate]
+    also_trains_on: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By property, others whose values inform it. Test molecules are kept out of those too."""
 
 
 def family(name: str) -> Family:

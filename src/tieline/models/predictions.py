@@ -50,6 +50,12 @@ def write_predictions(
     return len(revision.append_new("prediction", pa.Table.from_pandas(rows, preserve_index=False)))
 
 
+def predicted_systems(warehouse: Snapshot, version: Version) -> pd.Series:
+    return warehouse.frame("SELECT system_id FROM prediction WHERE model_version_id = ?", [version.model_version_id])[
+        "system_id"
+    ]
+
+
 def trained_on(warehouse: Snapshot, version: Version) -> list[str]:
     """InChIKeys, also of measurements that have since been retired."""
     query = """

@@ -2,20 +2,22 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from tieline import progress
+from tieline.chem.structure import connectivity
 from tieline.errors import TielineError
 from tieline.models import registry
-from tieline.models.family import Estimate, Family, Features, family
+from tieline.models.family import Estimate, Examples, Family, Features, family
 from tieline.models.metrics import scores
-from tieline.models.predictions import estimate_each, trained_on, write_predictions
+from tieline.models.predictions import estimate_each, predicted_systems, trained_on, write_predictions
 from tieline.models.registry import NewVersion, Version
 from tieline.models.training_data import TrainingData, is_held_out, training_data
 from tieline.schema.store import Store
@@ -56,7 +58,7 @@ def train(store: Store, settings: TrainSettings) -> list[Trained]:
     with snapshot(store.location) as warehouse:
         _check_sources(warehouse, settings.sources)
         molecules = warehouse.frame(
-            "SELECT system_id, inchikey, smiles FROM molecule JOIN system USING (molecule_id) ORDER BY system_id"
+            "SELECT system_id, inchikey, smiles FROM molecules JOIN system USING (molecule_id) ORDER BY system_id"
         )
         with progress.bar(f"Describing {len(molecules):,} molecules"):
             features = model.features(list(molecules["smiles"]))
@@ -105,6 +107,8 @@ def _train_one(
     molecules: pd.DataFrame,
     features: Features,
 ) -> _Result:
+    if not store.properties()[key].is_constant:
+        raise _TooLittleData(f"{model.name} predicts only constants, and {key} depends on conditions")
     problems = features.problems(key)
     if problems and None not in problems and len(set(problems)) == 1:
         raise _TooLittleData(problems[0])
@@ -114,40 +118,60 @@ def _train_one(
     if current and settings.only_if_stale:
         # A version that was trained by hand keeps its sources, test set and seed.
         settings = replace(settings, seed=current.seed, **json.loads(current.settings))
-    data = training_data(warehouse, key, settings.sources, molecules["inchikey"][pd.isna(problems)])
-    fingerprint = _fingerprint(model, data)
+    treatable = molecules["inchikey"][pd.isna(problems)]
+    data = {
+        name: training_data(warehouse, name, settings.sources, treatable)
+        for name in (key, *model.also_trains_on.get(key, ()))
+    }
+    used = _used_rows(data, key, settings)
+    ids = used["measurement_id"].to_numpy()
+    fingerprint = hashlib.sha256(f"{model.revision}:".encode() + ids.tobytes()).hexdigest()
     if current and settings.only_if_stale and fingerprint == current.fingerprint:
-        estimates = estimate_each(model, current.arrays(store), features, key)
+        rows = np.flatnonzero(~molecules["system_id"].isin(predicted_systems(warehouse, current)) & pd.isna(problems))
+        estimates = estimate_each(model, current.arrays(store), features.take(rows), key).set_axis(rows)
         return _Result(current, estimates.join(molecules), trained_on(warehouse, current))
 
-    is_test = is_held_out(data.targets.index, settings.seed, settings.test)
-    if (~is_test).sum() < model.minimum_molecules:
+    def row_numbers(targets: pd.Series) -> NDArray[np.intp]:
+        return pd.Index(molecules["inchikey"]).get_indexer(targets.index)
+
+    examples, is_test = {}, {}
+    for name, (_, targets) in data.items():
+        is_test[name] = is_held_out(targets.index, settings.seed, settings.test)
+        kept = targets[~is_test[name]]
+        examples[name] = Examples(
+            features.take(row_numbers(kept)), kept.to_numpy(), kept.index.map(connectivity).to_numpy()
+        )
+    if (count := len(set(examples[key].groups))) < model.minimum_molecules:
         raise _TooLittleData(
             f"{model.name} needs accepted values of {key} for {model.minimum_molecules} training molecules that it "
-            f"can treat, and the store has {(~is_test).sum()}"
+            f"can treat, and the store has {count}"
         )
-    rows = pd.Index(molecules["inchikey"]).get_indexer(data.targets.index)
-    values = data.targets.to_numpy()
-    arrays = model.fit(features.take(rows[~is_test]), key, values[~is_test], settings.seed)
+    arrays = model.fit(key, examples, settings.seed)
     estimates = estimate_each(model, arrays, features, key).join(molecules)
 
-    def score(is_in: Any) -> dict[str, float]:
-        return scores(values[is_in], Estimate(*(estimates[name].to_numpy()[rows[is_in]] for name in Estimate._fields)))
+    def score(targets: pd.Series) -> dict[str, float]:
+        chosen = estimates.iloc[row_numbers(targets)]
+        return scores(targets.to_numpy(), Estimate(*(chosen[name].to_numpy() for name in Estimate._fields)))
 
-    splits = np.where(data.rows["inchikey"].isin(data.targets.index[is_test]), "test", "train")
     version = NewVersion(
         model=model.name,
         property=key,
         seed=settings.seed,
         settings={"sources": sorted(settings.sources), "test": settings.test and sorted(settings.test)},
-        origins=sorted(set(data.rows["origin"])),
+        origins=sorted(set(used["origin"])),
         fingerprint=fingerprint,
         arrays=arrays,
-        training_rows=pa.table({"measurement_id": data.rows["measurement_id"].to_numpy(), "split": splits}),
-        metrics={"train": score(~is_test), "test": score(is_test)},
+        training_rows=pa.table({"measurement_id": ids, "split": used["split"].to_numpy(str)}),
+        metrics={"train": score(data[key].targets[~is_test[key]]), "test": score(data[key].targets[is_test[key]])},
     )
-    return _Result(version, estimates, list(data.targets.index[~is_test]))
+    return _Result(version, estimates, list(used["inchikey"][used["split"] == "train"]))
 
 
-def _fingerprint(model: Family, data: TrainingData) -> str:
-    return hashlib.sha256(f"{model.revision}:".encode() + data.rows["measurement_id"].to_numpy().tobytes()).hexdigest()
+def _used_rows(data: Mapping[str, TrainingData], key: str, settings: TrainSettings) -> pd.DataFrame:
+    """The measurements with their split. Of other properties, held-out ones are not used at all."""
+    parts = []
+    for name, (rows, _) in data.items():
+        is_test = is_held_out(rows["inchikey"], settings.seed, settings.test)
+        rows = rows.assign(split=np.where(is_test, "test", "train"))
+        parts.append(rows if name == key else rows[~is_test])
+    return pd.concat(parts)

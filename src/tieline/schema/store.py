@@ -16,6 +16,7 @@ from tieline.schema.locks import locked
 from tieline.schema.revision import Revision
 from tieline.schema.tables import provenance
 from tieline.schema.views import views
+from tieline.schema.views.correlations import FUNCTIONS
 
 _SETUP_LOCK = int.from_bytes(b"tieline")
 
@@ -137,4 +138,4 @@ def _update_views(connection: sa.Connection) -> None:
 
 
 def _digest(definitions: Any) -> str:
-    return hashlib.sha256(repr(definitions).encode()).hexdigest()
+    return hashlib.sha256(repr((definitions, FUNCTIONS)).encode()).hexdigest()

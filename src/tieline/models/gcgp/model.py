@@ -100,6 +100,6 @@ FAMILY = Family(
     minimum_molecules=10,
     revision=1,
     features=JobackFeatures.of,
-    fit=lambda features, key, values, seed: fit_inputs(features.inputs(key), values, seed),
+    fit=lambda key, examples, seed: fit_inputs(examples[key].features.inputs(key), examples[key].values, seed),
     predict=lambda arrays, features, key: predict_inputs(arrays, features.inputs(key)),
 )

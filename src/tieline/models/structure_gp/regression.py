@@ -147,6 +147,11 @@ class Regression:
         counts = tuple(matrix(self.arrays[f"{name}_columns"], self.arrays[f"{name}_ends"]) for name in FINGERPRINTS)
         return Basis(StructureFeatures(self.arrays["descriptors"], counts), self.arrays["centre"], self.arrays["scale"])
 
+    def mean(self, features: StructureFeatures) -> Array:
+        centre, scale, _ = self.arrays["target"]
+        kernels = (self.basis.kernel(features.take(block), self.arrays["weights"]) for block in _blocks(len(features)))
+        return centre + scale * np.concatenate([[], *(kernel @ self.arrays["coefficients"] for kernel in kernels)])
+
     def predict(self, features: StructureFeatures) -> Prediction:
         (centre, scale, noise), weights = self.arrays["target"], self.arrays["weights"]
         mean, variance = np.empty(len(features)), self.basis.diagonal(features, weights)

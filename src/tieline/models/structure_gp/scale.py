@@ -18,7 +18,9 @@ class Scale(NamedTuple):
         # Errors in a melting point do not shrink with it.
         if (values > 0).all() and key != "melting_temperature":
             return cls(0.0)
-        return cls(float(np.median(np.abs(values)) or np.abs(values).max() or 1.0))
+        usual = float(np.median(np.abs(values)) or np.abs(values).max() or 1.0)
+        # One that changes sign is a logarithm or a difference already.
+        return cls(4 * usual if (values < 0).any() else usual)
 
     def forward(self, values: Any) -> Any:
         if self.linear_below:
