@@ -19,16 +19,18 @@ from tieline.schema.views.fragments import (
 )
 from tieline.schema.views.view import View
 
-# A reviewer has said that the directory's claim `i` about molecule `m` is wrong.
-_OVERRULED = f"""(i.load_id IS NULL AND EXISTS (SELECT 1 FROM identification o WHERE o.match_key = i.identifier
-    AND o.inchikey <> m.inchikey AND {latest("identification", "identification_id", "match_key")}))"""
+# The directory's claims that a reviewer has said are wrong.
+_OVERRULED = f"""(SELECT listed.identifier_id FROM identification o
+    JOIN identifier listed ON listed.identifier = o.match_key AND listed.load_id IS NULL
+    JOIN molecule meant ON meant.molecule_id = listed.molecule_id AND meant.inchikey <> o.inchikey
+    WHERE {latest("identification", "identification_id", "match_key")})"""
 
 
 def _first_claim(kind: str) -> str:
     # A source's claim outranks the directory's, which has no load. A source keeps its rank when it is reloaded.
     return f"""(SELECT i.identifier FROM identifier i LEFT JOIN load l ON l.load_id = i.load_id
         WHERE i.molecule_id = m.molecule_id AND i.kind = '{kind}' AND NOT i.is_disputed AND {not_superseded("i")}
-            AND NOT {_OVERRULED}
+            AND i.identifier_id NOT IN {_OVERRULED}
         ORDER BY i.load_id IS NULL, l.source_id, i.identifier_id LIMIT 1)"""
 
 
@@ -64,10 +66,10 @@ VIEWS = {
     ),
     "identifiers": View(
         "One claim that a name or number means a molecule. With no source, it is the directory's",
-        f"""SELECT DISTINCT mo.inchikey, i.kind, i.identifier, so.source, i.is_disputed OR {_OVERRULED} AS is_disputed
+        f"""SELECT DISTINCT mo.inchikey, i.kind, i.identifier, so.source,
+            i.is_disputed OR i.identifier_id IN {_OVERRULED} AS is_disputed
         FROM identifier i
         {follow_merges("molecule", "i.molecule_id")}
-        JOIN molecule m ON m.molecule_id = i.molecule_id
         JOIN molecule mo ON mo.molecule_id = {kept("molecule", "i.molecule_id")}
         LEFT JOIN load l ON l.load_id = i.load_id
         LEFT JOIN source so ON so.source_id = l.source_id
