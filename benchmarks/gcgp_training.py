@@ -1,8 +1,9 @@
 """gcgp on the paper's data and splits, and its Tb training against a plain GPflow GPR with the same restarts.
 
-Usage: gcgp_training.py FOLDER_WITH_THE_PAPERS_DATA [--plain]
+Usage: gcgp_training.py FOLDER_WITH_THE_PAPERS_DATA [--plain RESTARTS]
 
-With --plain it runs the plain model too, which takes many minutes.
+With --plain, the plain model runs the first RESTARTS of the ten starts. Each takes minutes, so fewer than ten give
+a lower bound on the ratio.
 """
 
 import sys
@@ -31,7 +32,7 @@ def exact_model(train, hyper):
 
 def plain_likelihood(train):
     likelihoods = []
-    for start in starting_points(seed=0):
+    for start in starting_points(seed=0)[: int(sys.argv[-1])]:
         model = exact_model(train, start)
         gpflow.optimizers.Scipy().minimize(model.training_loss, model.trainable_variables)
         likelihoods.append(float(model.log_marginal_likelihood()))

@@ -8,6 +8,7 @@ from contextlib import closing
 
 import pandas as pd
 import pytest
+from cookbook import cookbook_queries
 
 import tieline
 from tieline.models.gcgp.model import PROPERTIES
@@ -33,8 +34,8 @@ def test_it_has_the_promised_size(built):
         >= 38_000
     )
     assert value(built, "SELECT count(DISTINCT inchikey) FROM measurements WHERE source = 'CoolProp'") >= 125
-    predicted = built.sql("SELECT property, count(*) AS n FROM current_predictions WHERE model = 'gcgp' GROUP BY 1")
-    assert set(predicted["property"]) == set(PROPERTIES) and predicted["n"].min() > 10_000
+    predicted = built.sql("SELECT model, property, count(*) AS n FROM current_predictions GROUP BY ALL")
+    assert sorted(predicted["property"]) == sorted(PROPERTIES * 2) and predicted["n"].min() > 10_000
     assert built.sql("FROM sources")[["citation", "licence"]].notna().all(axis=None)
 
 
@@ -87,6 +88,23 @@ def test_no_connectivity_is_on_both_sides_of_a_split(built):
 def test_the_suggested_queries_give_rows(built):
     queries = [shlex.split(line)[-1] for line in built.summary.splitlines() if ' sql "' in line]
     assert [len(built.sql(query)) > 0 for query in queries] == [True] * 3
+
+
+def test_the_cookbook_gives_rows(built):
+    assert [q.question for q in cookbook_queries() if built.sql(q.sql).empty and q.has_packaged_rows] == []
+
+
+@pytest.mark.parametrize("name", ["spironolactone", "meclizine", "2,4-dichloro-1-naphthol"])
+def test_a_boiling_point_that_lost_its_qualifier_is_suspect(built, name):
+    assert list(built.show(name).measurements.query("property == 'normal_boiling_temperature'")["status"]) == [
+        "suspect"
+    ]
+
+
+def test_sound_oddities_and_reference_fluids_are_not_suspect(built):
+    for name in ("neon", "mercury", "gallium", "carbon dioxide"):
+        assert "melting_temperature" in set(built.show(name).best_values["property"]), name
+    assert built.sql("FROM measurements WHERE source = 'CoolProp' AND status <> 'accepted'").empty
 
 
 def test_the_report_and_the_bundle(built):

@@ -180,7 +180,7 @@ def test_names_are_claims(db, write):
 
 
 def test_awkward_text_is_stored_as_it_is(each_db, write):
-    name = 'o\'brien "x" \\N; 100% :a ü'
+    name = 'o\'brien "x" \\N; 100% :a ü 乙醇'
     each_db.ingest(write('smiles,name,Tb (K)\nCCO,"' + name.replace('"', '""') + '",351\n'), source=name)
     assert rows(each_db, "SELECT name, source FROM measurements") == [[name, name]]
 

@@ -66,6 +66,16 @@ class Curve(NamedTuple):
     y: Sequence[float]
 
 
+class ParameterSet(NamedTuple):
+    """Published parameters of an equation for a row's subject."""
+
+    equation: str
+    values: tuple[tuple[str, float, str], ...]
+    """Name, SI value and unit."""
+    min_temperature_k: float | None = None
+    max_temperature_k: float | None = None
+
+
 # `row` is a position in ROWS, `subject` in Batch.subjects, `column` in Batch.columns, and `component` in the
 # subject's components. `number` counts the file's own lines or records from 1.
 ROWS = pa.schema({"number": pa.int64(), "subject": pa.int32(), "raw_text": pa.string()})
@@ -135,6 +145,8 @@ class Batch:
     problems: pa.Table = field(default_factory=PROBLEMS.empty_table)
     doubts: pa.Table = field(default_factory=DOUBTS.empty_table)
     curves: list[Curve] = field(default_factory=list)
+    parameter_sets: dict[int, ParameterSet] = field(default_factory=dict, kw_only=True)
+    """By row."""
     place: str = "line"
     """What `number` counts, as it starts a locator: "line", "record", "sheet 'Data', row"."""
     source: Source | None = None
@@ -159,6 +171,7 @@ class BatchBuilder:
             self._records.setdefault(schema, []) for schema in (ROWS, VALUES, COMPOSITIONS, PROBLEMS, DOUBTS)
         )
         self._curves: list[Curve] = []
+        self._parameter_sets: dict[int, ParameterSet] = {}
         self.ignored: list[tuple[str, str]] = []
 
     def row(self, number: int, subject: Subject | None, raw_text: str) -> None:
@@ -199,6 +212,9 @@ class BatchBuilder:
     def curve(self, column: Column, x_name: str, x_unit: str, x: Sequence[float], y: Sequence[float]) -> None:
         self._curves.append(Curve(self._row, self._column(column), x_name, x_unit, x, y))
 
+    def parameters(self, parameter_set: ParameterSet) -> None:
+        self._parameter_sets[self._row] = parameter_set
+
     def problem(self, reason: str, heading: str | None = None, raw_text: str | None = None) -> None:
         self._problems.append((self._row, heading, raw_text, reason))
 
@@ -225,6 +241,7 @@ class BatchBuilder:
             self._source,
             understood=list(dict.fromkeys((column.heading, describe(column)) for column in self._columns)),
             ignored=self.ignored,
+            parameter_sets=self._parameter_sets,
         )
 
     @property

@@ -18,6 +18,7 @@ from tieline.schema import catalogue, subjects
 from tieline.schema.revision import Revision
 from tieline.schema.store import Store
 from tieline.schema.tables import models
+from tieline.schema.views.fragments import follow_merges, kept
 from tieline.warehouse.lookup import identify_in
 from tieline.warehouse.snapshot import Snapshot, snapshot
 
@@ -57,11 +58,12 @@ def predicted_systems(warehouse: Snapshot, version: Version) -> pd.Series:
 
 
 def trained_on(warehouse: Snapshot, version: Version) -> list[str]:
-    """InChIKeys, also of measurements that have since been retired."""
-    query = """
+    """InChIKeys, also of measurements that have since been retired, and of what their molecules were merged into."""
+    query = f"""
         SELECT DISTINCT content_key FROM training_row JOIN measurement USING (measurement_id)
-        JOIN point USING (point_id)
-        JOIN series USING (series_id) JOIN system USING (system_id) WHERE model_version_id = ? AND split = 'train'"""
+        JOIN point USING (point_id) JOIN series s USING (series_id) {follow_merges("system", "s.system_id")}
+        JOIN (SELECT system_id AS id, content_key FROM system) ON id = {kept("system", "s.system_id")}
+        WHERE model_version_id = ? AND split = 'train'"""
     return [key for (key,) in warehouse.execute(query, [version.model_version_id]).fetchall()]
 
 

@@ -125,7 +125,7 @@ def _train_one(
     }
     used = _used_rows(data, key, settings)
     ids = used["measurement_id"].to_numpy()
-    fingerprint = hashlib.sha256(f"{model.revision}:".encode() + ids.tobytes()).hexdigest()
+    fingerprint = hashlib.sha256(f"{model.revision}:{''.join(used['inchikey'])}".encode() + ids.tobytes()).hexdigest()
     if current and settings.only_if_stale and fingerprint == current.fingerprint:
         rows = np.flatnonzero(~molecules["system_id"].isin(predicted_systems(warehouse, current)) & pd.isna(problems))
         estimates = estimate_each(model, current.arrays(store), features.take(rows), key).set_axis(rows)

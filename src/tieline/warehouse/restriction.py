@@ -19,7 +19,8 @@ _HIDDEN = {
         WHERE correlation_id IN (FROM hidden_correlation) OR recommendation_id IN (FROM hidden_recommendation)""",
     "used_as_given": """SELECT unnest([s.system_id, solvent.system_id]) AS system_id, geometry_id, solvent_id,
             coalesce(load_id IN (FROM hidden_load), false) AS is_hidden
-        FROM {series} s LEFT JOIN {solvent} solvent USING (solvent_id)""",
+        FROM (FROM {series} UNION ALL BY NAME SELECT system_id, load_id FROM {parameter_set} WHERE load_id NOTNULL) s
+        LEFT JOIN {solvent} solvent USING (solvent_id)""",
     "used_by": """FROM used_as_given UNION ALL
         SELECT coalesce(kept_system_id, system_id), geometry_id, coalesce(kept_solvent_id, solvent_id), is_hidden
         FROM used_as_given LEFT JOIN {system_redirect} USING (system_id) LEFT JOIN {solvent_redirect} USING (solvent_id)

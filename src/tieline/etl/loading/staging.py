@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from tieline.chem.properties import NEEDS_REFERENCE_STATE, Property
 from tieline.errors import ReadError
-from tieline.etl.batch import Batch, Column, Curve, Source, arrow_table
+from tieline.etl.batch import Batch, Column, Curve, ParameterSet, Source, arrow_table
 from tieline.etl.loading.batch_work import BatchWork
 from tieline.etl.loading.subjects import Subjects
 from tieline.etl.readers.base import Options
@@ -56,6 +56,8 @@ class Staging:
         self.columns: dict[tuple[Column, str], int] = {}
         """Numbers each column and its place."""
         self.curves: list[StagedCurve] = []
+        self.parameter_sets: list[tuple[int, int, ParameterSet]] = []
+        """Each with its row and subject."""
         self.source: Source | None = None
         self.understood: dict[tuple[str, str], None] = {}
         self.ignored: dict[tuple[str, str], None] = {}
@@ -114,6 +116,11 @@ class Staging:
         ]
         is_usable = np.zeros(len(batch.rows), dtype=bool)
         is_usable[rows] = is_usable[[curve.row for curve in curves]] = True
+        subjects = work.per_row("key")
+        for row, parameter_set in batch.parameter_sets.items():
+            if row not in work.bad_rows:
+                is_usable[row] = True
+                self.parameter_sets.append((row + self.row_count, int(subjects[row]), parameter_set))
         rejections = work.rejections(is_usable)
         self.reasons.update(r[2] for r in rejections if r[2] in self.reasons or len(self.reasons) < _KEPT_REASONS)
 

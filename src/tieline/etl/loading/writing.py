@@ -114,6 +114,7 @@ class LoadWriter:
         for flags in checks.flags(with_ids(values) for (values,) in staging.read("values")):
             revision.append_new("flag", flags)
         self._write_curves(series_ids, column_ids)
+        self._write_parameter_sets(load_id)
         if self._reviewed:
             carry_reviews(revision, {staged + first_value: id_ for staged, id_ in self._reviewed.items()})
         return load_id
@@ -143,6 +144,7 @@ class LoadWriter:
                 is_used[values[name].to_numpy()] = True
         for curve in staging.curves:
             used["row"][curve.row] = used["series"][curve.series] = used["column"][curve.column] = True
+        used["row"][[row for row, _, _ in staging.parameter_sets]] = True
         return staging.count_lines(used["row"]), used["series"], used["column"]
 
     def _append_used(
@@ -194,3 +196,15 @@ class LoadWriter:
             count = len(curve.x)
             samples = {"curve_id": [curve_id] * count, "position": range(count), "x": curve.x, "value": curve.y}
             self._revision.append("curve_value", pa.table({name: np.asarray(data) for name, data in samples.items()}))
+
+    def _write_parameter_sets(self, load_id: int) -> None:
+        staged, shared = self._staging.parameter_sets, {"load_id": load_id, "parameter_status": "literature"}
+        rows = [{**given._asdict(), **self._stored.keys[subject], **shared} for _, subject, given in staged]
+        self._revision.append(
+            "parameter",
+            [
+                {"parameter_set_id": id_, "parameter": name, "value": value, "unit": unit}
+                for id_, (_, _, given) in zip(self._revision.append_new("parameter_set", rows), staged, strict=True)
+                for name, value, unit in given.values
+            ],
+        )

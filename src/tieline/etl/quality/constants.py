@@ -12,7 +12,7 @@ def measured_constants(warehouse: Snapshot, scope: Scope, ignored_rules: Collect
     """Exact experimental and reference values of pure molecules that are accepted, or would be but for these rules."""
     return warehouse.frame(
         f"""SELECT measurement_id, system_id, inchikey, smiles, formula, molar_mass_g_mol, property, value, uncertainty,
-            unit, origin, source, measurement_id IN (SELECT measurement_id FROM review) AS is_reviewed
+            unit, origin, source, is_reviewed
         FROM measurements JOIN molecule USING (inchikey)
         WHERE property IN (SELECT property FROM property WHERE is_constant) AND qualifier IS NULL AND solvent_id IS NULL
             AND origin IN ('experimental', 'reference') AND {scope.has_system}

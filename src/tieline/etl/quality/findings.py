@@ -21,7 +21,8 @@ def store_findings(
 ) -> None:
     """`rules` has the version of each rule that ran. Its flags in `scope` that are not among `findings` are cleared."""
     # The flags that a reviewer saw stay as they were.
-    reviewed = {id_ for (id_,) in warehouse.execute("SELECT measurement_id FROM review").fetchall()}
+    query = f"SELECT measurement_id FROM measurements WHERE is_reviewed AND {scope.has_system}"
+    reviewed = {id_ for (id_,) in warehouse.execute(query, scope=scope.table).fetchall()}
     standing = warehouse.execute(
         f"""SELECT flag_id, measurement_id, rule, severity, message, rule_version FROM quality_flags
         WHERE list_contains(?, rule) AND {scope.has_system} ORDER BY flag_id""",

@@ -66,10 +66,14 @@ class InputFile:
 
 
 def detect_encoding(data: bytes) -> str | None:
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
-    ).best()
-    return match.encoding if match else None
+    )
+    # Text is valid UTF-8 only on purpose, even where its mix of scripts looks less likely than a code page's garble.
+    if b"\0" not in data and any("utf_8" in match.could_be_from_charset for match in matches):
+        return "utf_8"
+    best = matches.best()
+    return best.encoding if best else None
 
 
 def _decode(data: bytes) -> str | None:

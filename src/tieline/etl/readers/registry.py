@@ -16,6 +16,7 @@ _MODULES: tuple[str, ...] = (
     "lammps",
     "refprop_fluid",
     "freesolv",
+    "antoine",
     "refprop_table",
     "table",
 )

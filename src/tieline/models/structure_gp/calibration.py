@@ -5,6 +5,7 @@ salts. A second, small regression on the size of the errors supplies that.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import linalg, special
@@ -17,7 +18,7 @@ _PENALTY = 60.0
 _STEPS = 25
 
 
-def student(deviation: Array | float, spread: Array | float, degrees: float) -> Array | float:
+def student(deviation: Any, spread: Any, degrees: float) -> Any:
     """Student's density."""
     return _NORMS[degrees] / spread * (1 + (deviation / spread) ** 2 / degrees) ** (-(degrees + 1) / 2)
 

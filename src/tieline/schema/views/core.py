@@ -217,11 +217,12 @@ VIEWS = {
         "One fitted, predicted or published parameter",
         f"""SELECT v.model, v.version, COALESCE(sy.content_key, a.scheme || '/' || a.atom_type) AS subject,
             p.parameter AS name, p.value, p.unit, p.uncertainty, s.parameter_status AS status, s.equation,
-            s.min_temperature_k, s.max_temperature_k, s.parameter_set_id, sy.system_id
+            s.min_temperature_k, s.max_temperature_k, s.parameter_set_id, sy.system_id, s.load_id
         FROM parameter p
         JOIN parameter_set s ON s.parameter_set_id = p.parameter_set_id
         LEFT JOIN model_version v ON v.model_version_id = s.model_version_id
         {join_kept("system", "s.system_id", "sy")}
-        LEFT JOIN atom_type a ON a.atom_type_id = s.atom_type_id""",
+        LEFT JOIN atom_type a ON a.atom_type_id = s.atom_type_id
+        WHERE {not_superseded("s")}""",
     ),
 }

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tieline.schema.views.fragments import follow_merges, kept
 from tieline.schema.views.view import View
 
 COEFFICIENTS = ("a", "b", "c", "d", "e")
@@ -43,10 +44,10 @@ VIEWS = {
     # An outcome is shown only with all that it rests on, so hiding a restricted source hides it too.
     "consistency_tests": View(
         "One test of one isotherm or isobar of a series of binary vapour-liquid equilibria",
-        """SELECT t.series_id, s.system_id, so.source, t.temperature_k, t.pressure_pa, t.test, t.outcome, t.statistic,
-            t.threshold, t.n_points, t.reason, t.rule_version, t.consistency_test_id
+        f"""SELECT t.series_id, {kept("system", "s.system_id")} AS system_id, so.source, t.temperature_k, t.pressure_pa,
+            t.test, t.outcome, t.statistic, t.threshold, t.n_points, t.reason, t.rule_version, t.consistency_test_id
         FROM consistency_test t
-        JOIN series s ON s.series_id = t.series_id
+        JOIN series s ON s.series_id = t.series_id {follow_merges("system", "s.system_id")}
         JOIN load l ON l.load_id = s.load_id
         JOIN source so ON so.source_id = l.source_id
         WHERE NOT EXISTS (SELECT 1 FROM consistency_withdrawal w WHERE w.consistency_test_id = t.consistency_test_id)

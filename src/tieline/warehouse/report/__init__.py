@@ -10,7 +10,7 @@ from tieline.warehouse.report import plots
 from tieline.warehouse.snapshot import snapshot
 
 TOTALS = """SELECT
-    (SELECT count(*) FROM molecule) AS molecules,
+    (SELECT count(*) FROM molecules) AS molecules,
     count(*) FILTER (origin = 'experimental') AS experimental_values,
     count(*) FILTER (origin = 'reference') AS reference_values,
     count(DISTINCT inchikey) FILTER (origin = 'reference' AND property = 'vapor_pressure') AS reference_fluids,

@@ -22,14 +22,15 @@ _REFIT_SHARE = 0.05
 
 # For each constant: how many values it has, and how many have come, gone or been reviewed since a revision.
 _CHANGES = """
-    WITH event AS (
-        SELECT measurement_id, revision FROM retirement UNION ALL SELECT measurement_id, revision FROM review),
-    own AS NOT MATERIALIZED (
-        SELECT measurement_id, m.revision, property FROM measurement m JOIN data_column USING (data_column_id)
-        JOIN property USING (property_id) WHERE is_constant AND origin IN ('experimental', 'reference'))
+    WITH own AS NOT MATERIALIZED (
+        SELECT measurement_id, m.revision, property, source_id FROM measurement m
+        JOIN data_column USING (data_column_id) JOIN load USING (load_id) JOIN property USING (property_id)
+        WHERE is_constant AND origin IN ('experimental', 'reference'))
     SELECT property, revision, count(*) AS count FROM (
-        SELECT property, revision FROM own UNION ALL SELECT property, event.revision FROM event
-        JOIN own USING (measurement_id))
+        SELECT property, revision FROM own
+        UNION ALL SELECT property, event.revision FROM retirement event JOIN own USING (measurement_id)
+        UNION ALL SELECT property, event.revision FROM review event JOIN own USING (measurement_id)
+        UNION ALL SELECT property, event.revision FROM source_review event JOIN own USING (source_id))
     GROUP BY ALL"""
 _KEPT = "SELECT target, sha256, n_molecules, revision FROM check_model ORDER BY check_model_id"
 
