@@ -36,6 +36,7 @@ def test_it_has_the_promised_size(built):
     assert value(built, "SELECT count(DISTINCT inchikey) FROM measurements WHERE source = 'CoolProp'") >= 125
     predicted = built.sql("SELECT model, property, count(*) AS n FROM current_predictions GROUP BY ALL")
     assert sorted(predicted["property"]) == sorted(PROPERTIES * 2) and predicted["n"].min() > 10_000
+    assert value(built, "SELECT min(value) FROM predictions") > 0
     assert built.sql("FROM sources")[["citation", "licence"]].notna().all(axis=None)
 
 
@@ -102,9 +103,11 @@ def test_a_boiling_point_that_lost_its_qualifier_is_suspect(built, name):
 
 
 def test_sound_oddities_and_reference_fluids_are_not_suspect(built):
-    for name in ("neon", "mercury", "gallium", "carbon dioxide"):
+    for name in ("neon", "mercury", "gallium", "carbon dioxide", "409-21-2"):
         assert "melting_temperature" in set(built.show(name).best_values["property"]), name
-    assert built.sql("FROM measurements WHERE source = 'CoolProp' AND status <> 'accepted'").empty
+    doubted = built.sql("SELECT name, property FROM measurements WHERE source = 'CoolProp' AND status <> 'accepted'")
+    # That factor contradicts CoolProp's own vapour pressure.
+    assert set(map(tuple, doubted.values)) <= {("1,2-Propanediol", "acentric_factor")}
 
 
 def test_the_report_and_the_bundle(built):

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from tieline.chem.claims import Claim
 from tieline.chem.identity import Identity
+from tieline.chem.properties import CATALOGUE
 from tieline.chem.structure import connectivity
 from tieline.errors import TielineError
 from tieline.models import registry
@@ -31,6 +32,11 @@ def estimate_each(model: Family, arrays: Arrays, features: Features, key: str) -
     errors = np.array(features.problems(key), dtype=object)
     rows = np.flatnonzero(pd.isna(errors))
     found = pd.DataFrame(model.predict(arrays, features.take(rows), key)._asdict(), index=rows)
+    if key in CATALOGUE and CATALOGUE[key].minimum > 0:
+        errors[found.index[found["value"] <= 0]] = (
+            f"the molecule is so far outside its domain that {model.name} gives no positive value"
+        )
+        found = found[found["value"] > 0]
     return found.astype({"in_domain": "boolean"}).reindex(range(len(errors))).assign(error=errors)
 
 

@@ -150,8 +150,8 @@ def _train_one(
     estimates = estimate_each(model, arrays, features, key).join(molecules)
 
     def score(targets: pd.Series) -> dict[str, float]:
-        chosen = estimates.iloc[row_numbers(targets)]
-        return scores(targets.to_numpy(), Estimate(*(chosen[name].to_numpy() for name in Estimate._fields)))
+        chosen = estimates.iloc[row_numbers(targets)].assign(measured=targets.to_numpy()).dropna(subset="value")
+        return scores(chosen["measured"].to_numpy(), Estimate(*(chosen[name].to_numpy() for name in Estimate._fields)))
 
     version = NewVersion(
         model=model.name,

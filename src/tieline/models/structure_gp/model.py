@@ -73,6 +73,8 @@ class Molecules:
             elements[row], sizes[row] = [symbol in symbols for symbol in _NONMETALS], molecule.GetNumAtoms()
             if metals := symbols.difference(_NONMETALS):
                 reasons[row] = f"structure-gp does not treat metals or their compounds ({', '.join(sorted(metals))})"
+            elif sizes[row] == len(symbols) == 1:
+                reasons[row] = "structure-gp does not treat single atoms, which may stand for a solid element"
             elif "." in text or Chem.GetFormalCharge(molecule):
                 reasons[row] = "structure-gp does not treat ions, salts or other structures in several parts"
         return cls(StructureFeatures.of(smiles), elements, sizes, reasons)
@@ -131,6 +133,7 @@ def predict(arrays: Arrays, molecules: Molecules, key: str) -> Estimate:
     in_domain = (
         (spread <= arrays["widest"])
         & ~molecules.elements[:, ~arrays["known_elements"]].any(axis=1)
+        & molecules.elements[:, _NONMETALS.index("C")]
         & (molecules.sizes >= smallest)
         & (molecules.sizes <= largest)
     )

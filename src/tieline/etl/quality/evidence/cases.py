@@ -20,6 +20,7 @@ from tieline.models.structure_gp.calibration import student
 from tieline.models.structure_gp.scale import Scale
 
 _ORGANIC = {"C", "H", "D", "N", "O", "F", "Cl", "Br", "I", "S", "P", "Si", "B"}
+_UNLIKE_IF_ELEMENT, _UNLIKE_IF_INORGANIC = 0.5, 0.1
 _OUT_OF_ORDER = 1e-3
 # Most listed slips are absurd for any one value, so they share their weight as if they were this many.
 _USUAL_SLIPS = 5
@@ -44,10 +45,13 @@ def weighed_molecules(constants: pd.DataFrame, fits: Mapping[str, Fit], describe
             by_molecule[case.witnesses[0].rows[0].inchikey][case.key] = case
     molecules = constants.drop_duplicates("inchikey")
     expected = {relation.rule: _of_relation(relation, molecules, by_molecule, fits, describe) for relation in RELATIONS}
-    for inchikey, molar_mass in zip(molecules["inchikey"], molecules["molar_mass_g_mol"], strict=True):
+    for inchikey, formula, molar_mass in molecules[["inchikey", "formula", "molar_mass_g_mol"]].values:
         cases = by_molecule[inchikey]
         least = {key: min(witness.value for witness in case.witnesses) for key, case in cases.items()}
         relations = [(r, expected[r.rule][inchikey]) for r in RELATIONS if r.applies(least, molar_mass)]
+        # Metals follow no rule of corresponding states, and phosphorus and sulfur boil as other molecules.
+        if _unlike_share(formula) == _UNLIKE_IF_ELEMENT:
+            relations = []
         molecule = Molecule(cases, relations, molar_mass)
         weigh_together(cases, list(_ties(molecule)))
         yield molecule
@@ -108,7 +112,10 @@ def _from_structure(key: str, molecules: pd.DataFrame, fits: Mapping[str, Fit], 
 def _unlike_share(formula: str) -> float:
     """How often a substance is nothing like those that resemble it on paper: gallium melts in the hand."""
     elements = set(re.findall("[A-Z][a-z]?", formula))
-    return 0.5 if len(elements) == 1 else 0.0 if "C" in elements and elements <= _ORGANIC else 0.03
+    if len(elements) == 1:
+        return _UNLIKE_IF_ELEMENT
+    is_organic = "C" in elements and elements <= _ORGANIC and not elements <= {"C", "Si", "B"}
+    return 0.0 if is_organic else _UNLIKE_IF_INORGANIC
 
 
 def _density_if_wrong(key: str, unit: str, values: Any, fit: Fit, mean: Any, spread: Any) -> Any:

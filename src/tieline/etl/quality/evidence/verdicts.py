@@ -148,9 +148,11 @@ def _explanation(molecule: Molecule, case: Case, index: int) -> str:
     if case.key == TB and value < low and abs(value - molecule.values().get("melting_temperature", 0)) < 3:
         return ". It is probably the melting point"
     causes = [likely_slip(value, best.rows[0].unit, low, high)]
-    if (mix_up := MIX_UPS.get(case.key)) and 0 < log(value / sqrt(low * high)) / mix_up.shift < 2.3:
+    if (mix_up := MIX_UPS.get(case.key)) and 0.25 < log(value / sqrt(low * high)) / mix_up.shift < 2.3:
         causes.append(mix_up.text)
-    return f". Likely cause: {', or '.join(filter(None, causes))}" if any(causes) else ""
+    # Some slip or other fits any wide range.
+    sureness = "Likely" if high - low < 0.3 * abs(high) else "Possible"
+    return f". {sureness} cause: {', or '.join(filter(None, causes))}" if any(causes) else ""
 
 
 def _joback_outliers(constants: pd.DataFrame, fits: Mapping[str, Fit]) -> dict[int, str]:
