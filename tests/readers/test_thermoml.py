@@ -56,7 +56,7 @@ def data_set(components, measured, variables, rows, phases=("Liquid",), constrai
 
 
 def document(*data_sets):
-    citation = tag("Citation", tag("sAuthor", "Doe, J.[Jane]"), tag("sTitle", "Synthetic"), tag("sDOI", "10.0/none"))
+    citation = tag("Citation", tag("sAuthor", "Author, A.[An]"), tag("sTitle", "Synthetic"), tag("sDOI", "10.0/none"))
     compounds = "".join(
         tag("Compound", compound(number), tag("sCommonName", name), tag("sFormulaMolec", formula))
         for number, (name, formula) in COMPOUNDS.items()
@@ -92,7 +92,7 @@ def test_variables_and_constraints_give_the_state(read):
     (value,) = result.values
     assert (value.property, value.value, value.temperature_k, value.pressure_pa) == ("density", 997, 298.15, 101e3)
     assert (value.phase, value.origin, value.method, value.names) == ("liquid", "experimental", "Static", ["water"])
-    assert result.source[:2] == ("10.0/none", "Doe, J. Synthetic. doi:10.0/none")
+    assert result.source[:2] == ("10.0/none", "Author, A. Synthetic. doi:10.0/none")
 
 
 @pytest.mark.parametrize("data_sets", [(BUBBLE, VAPOUR), (VAPOUR, BUBBLE)])
