@@ -24,6 +24,7 @@ _UNLIKE_IF_ELEMENT, _UNLIKE_IF_INORGANIC = 0.5, 0.1
 _OUT_OF_ORDER = 1e-3
 # Most listed slips are absurd for any one value, so they share their weight as if they were this many.
 _USUAL_SLIPS = 5
+_SLIP_WEIGHTS = {"a wrong sign in °C": 2, "°F taken as °C": 0.2, "a misplaced decimal point in °C": 0.7}
 # How wrong values come about: another row's value, a usual slip, anything else.
 _FROM_ANOTHER_ROW, _FROM_A_SLIP, _FROM_ANYWHERE = 0.4, 0.5, 0.1
 
@@ -121,8 +122,11 @@ def _unlike_share(formula: str) -> float:
 def _density_if_wrong(key: str, unit: str, values: Any, fit: Fit, mean: Any, spread: Any) -> Any:
     scale = fit.scale
     slipped = []
-    for (_, undone), (_, nudged) in zip(undone_slips(values, unit), undone_slips(values * 1.000001, unit), strict=True):
+    for (slip, undone), (_, nudged) in zip(
+        undone_slips(values, unit), undone_slips(values * 1.000001, unit), strict=True
+    ):
         stretch = np.abs(nudged - undone) / np.maximum(np.abs(values) * 1e-6, 1e-300)
+        stretch = stretch * _SLIP_WEIGHTS.get(slip, 1)
         slipped.append(
             student(scale.forward(undone) - mean, spread, fit.degrees)
             * stretch

@@ -24,7 +24,7 @@ from tieline.models.structure_gp.scale import Scale
 from tieline.models.training_data import unit_hash
 
 FEWEST_MOLECULES = 40
-_MOST_BASIS = 2500
+_MOST_BASIS = 3500
 _BELIEVED_WITHIN = 4
 _QUANTILES = np.linspace(0.005, 0.995, 34)
 

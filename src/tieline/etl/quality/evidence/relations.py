@@ -37,6 +37,8 @@ RELATIONS = (
              {"critical_pressure": 1, "critical_volume": 1, TC: -1}, 0.258, 0.08, 1 / _GAS_CONSTANT),
     Relation("vaporization_entropy", "the entropy of vaporization", " J/(mol K)",
              {"enthalpy_of_vaporization_at_tb": 1, TB: -1}, 90, 0.11),
+    Relation("fusion_entropy", "the entropy of fusion", " J/(mol K)",
+             {"enthalpy_of_fusion": 1, "melting_temperature": -1}, 40, 0.7),
     Relation("triple_point", "the melting over the triple-point temperature", "",
              {"melting_temperature": 1, "triple_point_temperature": -1}, 1, 0.01),
     Relation("critical_density", "critical density times volume over molar mass", "",
