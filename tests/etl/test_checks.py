@@ -117,6 +117,13 @@ def test_a_small_load_is_judged_alone_by_the_kept_fit(checked, write, monkeypatc
     assert "°C taken as K" in checked.flags(source="small.csv", rule="structure_outlier")["message"].item()
 
 
+def test_a_value_copied_from_the_row_above_is_named(checked, write):
+    value = f"{boiling_point('CC(C)CCCCCCCO'):.1f}"
+    checked.ingest(write(f"smiles,Tb (K)\nCC(C)CCCCCCCO,{value}\nCC(C)CCl,{value}\n", "small.csv"))
+    flags = checked.flags(source="small.csv", severity="suspect")
+    assert flags["inchikey"].nunique() == 1 and flags["message"].str.contains("neighbouring row").all()
+
+
 def test_the_papers_wrong_enthalpies_are_told_from_jobacks_faults(db, shared):
     folder = shared / "gcgp"
     db.ingest(

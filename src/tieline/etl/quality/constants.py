@@ -23,3 +23,15 @@ def measured_constants(warehouse: Snapshot, scope: Scope, ignored_rules: Collect
         [list(ignored_rules)],
         scope=scope.table,
     )
+
+
+def repeating_a_neighbour(warehouse: Snapshot, constants: pd.DataFrame) -> pd.Series:
+    """Whether each value equals the one above or below it in its file's column."""
+    twins = warehouse.frame(
+        """SELECT measurement_id FROM measurement
+        SEMI JOIN (SELECT data_column_id FROM measurement SEMI JOIN given USING (measurement_id)) USING (data_column_id)
+        WINDOW in_column AS (PARTITION BY data_column_id ORDER BY measurement_id)
+        QUALIFY value IN (lag(value) OVER in_column, lead(value) OVER in_column)""",
+        given=constants[["measurement_id"]],
+    )
+    return constants["measurement_id"].isin(twins["measurement_id"])

@@ -21,6 +21,8 @@ from tieline.models.structure_gp.scale import Scale
 
 _ORGANIC = {"C", "H", "D", "N", "O", "F", "Cl", "Br", "I", "S", "P", "Si", "B"}
 _UNLIKE_IF_ELEMENT, _UNLIKE_IF_INORGANIC = 0.5, 0.1
+# How often a sound value equals that of the next row, as whole degrees do.
+_TWINS_BY_CHANCE = 0.04
 _OUT_OF_ORDER = 1e-3
 # Most listed slips are absurd for any one value, so they share their weight as if they were this many.
 _USUAL_SLIPS = 5
@@ -88,6 +90,8 @@ def _cases(key: str, rows: pd.DataFrame, fits: Mapping[str, Fit], describe: Desc
         )
         if_true = (1 - unlike) * if_true + unlike * np.maximum(ANYWHERE, fit.population_density(y))
         if_wrong = _density_if_wrong(key, rows["unit"].iloc[0], values, fit, mean, spread)
+        is_twin = [all(row.repeats_neighbour for row in witness.rows) for case in cases for witness in case.witnesses]
+        if_wrong += np.array(is_twin) * _FROM_ANOTHER_ROW * fit.population_density(y) / _TWINS_BY_CHANCE
     ends = np.cumsum(counts).tolist()
     for case, start, end in zip(cases, [0, *ends], ends, strict=False):
         case.y, case.if_true, case.if_wrong = (array[start:end].tolist() for array in (y, if_true, if_wrong))

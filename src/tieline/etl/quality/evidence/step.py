@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from tieline import progress
-from tieline.etl.quality.constants import measured_constants
+from tieline.etl.quality.constants import measured_constants, repeating_a_neighbour
 from tieline.etl.quality.evidence import fits, verdicts
 from tieline.etl.quality.evidence.fits import Fit
 from tieline.etl.quality.findings import store_findings
@@ -56,6 +56,7 @@ def check_constants(store: Store, may_refit: bool, everything: bool = False) -> 
             )
         assert scope
         constants = measured_constants(warehouse, scope, verdicts.RULES)
+        constants["repeats_neighbour"] = repeating_a_neighbour(warehouse, constants)
         fitted |= {
             target: Fit(partial(read_arrays, store.files, sha256))
             for target, (sha256, _, _) in kept.items()

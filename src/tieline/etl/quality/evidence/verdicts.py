@@ -23,7 +23,7 @@ RULES = dict.fromkeys(
 # A value is suspect when its probability of being wrong, times the relative error that it would then have, passes
 # this; but always from the upper probability, and never below the lower. Set on planted errors of seeds 1 to 3.
 _TOLERATED_ERROR = 0.06
-_NEVER_BELOW, _ALWAYS_FROM = 0.2, 0.85
+_NEVER_BELOW, _ALWAYS_FROM = 0.25, 0.85
 _LIKELY = 0.5
 
 # In spreads. The fits' errors have heavy tails, so a warning takes more than the usual three.
@@ -147,6 +147,8 @@ def _explanation(molecule: Molecule, case: Case, index: int) -> str:
         return ""
     if case.key == TB and value < low and abs(value - molecule.values().get("melting_temperature", 0)) < 3:
         return ". It is probably the melting point"
+    if all(row.repeats_neighbour for row in case.witnesses[index].rows):
+        return ". Likely cause: it repeats the value of a neighbouring row"
     causes = [likely_slip(value, best.rows[0].unit, low, high)]
     if (mix_up := MIX_UPS.get(case.key)) and 0.25 < log(value / sqrt(low * high)) / mix_up.shift < 2.3:
         causes.append(mix_up.text)
