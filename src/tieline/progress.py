@@ -19,7 +19,12 @@ def shown() -> Iterator[None]:
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     console = Console(stderr=True)
     display = Progress(
-        *columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
+        *columns,
+        console=console,
+        transient=True,
+        refresh_per_second=3,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
     )
     token = _display.set(display)
     try:
