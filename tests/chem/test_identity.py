@@ -60,6 +60,7 @@ def test_spellings_of_one_molecule(smiles, spellings):
         ("parahydrogen", "not one molecule"),
         ("R410A", "blend"),
         ("LPG", "no structure"),
+        ("Control", "no structure"),
         ("sulfur", "no structure"),
         ("64-17-6", "check digit"),
         ("smiles:CC O", "not a valid SMILES"),

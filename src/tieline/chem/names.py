@@ -17,6 +17,8 @@ _SHORT_NAMES = {
     "meoh": "methanol", "mibk": "4-methyl-2-pentanone", "mtbe": "methyl tert-butyl ether", "thf": "tetrahydrofuran",
     "nmp": "1-methyl-2-pyrrolidinone", "etbe": "ethyl tert-butyl ether", "tfa": "trifluoroacetic acid",
 }  # fmt: skip
+# What laboratory tables call their other rows. Some are also trade names: "Control" is a sedative.
+_ROW_LABELS = {"control", "blank", "sample", "standard", "reference", "total", "average", "unknown", "other", "solvent"}
 _NOT_ONE_MOLECULE = re.compile(
     r"\b(spirits?|petroleum|naphtha|gasoline|kerosene|diesel|ligroine?|benzine|paraffin|turpentine|oil|wax|"
     r"natural gas|air|brine|mixture|mixed|isomers)\b|^poly|^(para|ortho|normal)[ -]?(hydrogen|deuterium)$|"
@@ -62,7 +64,7 @@ def match_names(names: Collection[str]) -> dict[str, NameMatch]:
 
 def _match(spellings: list[str], found: dict[str, list[Entry]]) -> NameMatch:
     spelling = next((spelling for spelling in spellings if spelling in found), None)
-    if spelling is None:
+    if spelling is None or spelling in _ROW_LABELS:
         return NameMatch([], [])
     entries = found[spelling]
     # An entry's own names outrank its many synonyms. The systematic one comes second: radicals have their parent's.
