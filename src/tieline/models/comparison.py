@@ -4,7 +4,7 @@ import pandas as pd
 
 from tieline.chem.structure import connectivity
 from tieline.errors import TielineError
-from tieline.models.family import Estimate, family
+from tieline.models.family import family
 from tieline.models.metrics import scores
 from tieline.models.predictions import estimate_each, trained_on
 from tieline.models.registry import Version
@@ -32,9 +32,7 @@ def compare(store: Store, warehouse: Snapshot, first: Version, second: Version) 
         raise TielineError("the store has no value for a molecule that both versions can treat and neither trained on")
     rows = [
         {"model": v.model, "version": v.version, "property": v.property}
-        | scores(
-            targets.to_numpy()[is_shared], Estimate(*(frame[name].to_numpy()[is_shared] for name in Estimate._fields))
-        )
+        | scores(targets.to_numpy()[is_shared], frame[is_shared])
         for v, frame in zip((first, second), estimates, strict=True)
     ]
     return pd.DataFrame(rows).astype({"n": int})

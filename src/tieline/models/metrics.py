@@ -1,14 +1,16 @@
 """Scores of predictions against measured values."""
 
 import numpy as np
+import pandas as pd
 
 from tieline.models.family import Array, Estimate
 
 
-def scores(measured: Array, estimate: Estimate) -> dict[str, float]:
-    """Empty if there is nothing to score."""
+def scores(measured: Array, estimates: pd.DataFrame) -> dict[str, float]:
+    """Of rows from `estimate_each`. Empty if there is nothing to score."""
     if len(measured) == 0:
         return {}
+    estimate = Estimate(*(estimates[name].to_numpy() for name in Estimate._fields))
     errors = np.abs(estimate.value - measured)
     found = {
         "n": len(measured),

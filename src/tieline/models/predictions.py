@@ -82,10 +82,11 @@ def _choose(known: Sequence[Version], model: str | None, properties: Sequence[st
     by_property: dict[str, Version] = {}
     for version in candidates:
         by_property.setdefault(version.property, version)
-    if missing := [key for key in properties if key not in by_property] or not by_property:
-        wanted = f" {', '.join(missing)}" if isinstance(missing, list) else " anything yet"
+    missing = [key for key in properties if key not in by_property]
+    if missing or not by_property:
+        wanted = ", ".join(missing) or "anything yet"
         raise TielineError(
-            f"{model or 'no model'} {'does not predict' if model else 'in the store predicts'}{wanted}: "
+            f"{model or 'no model'} {'does not predict' if model else 'in the store predicts'} {wanted}: "
             "see `tieline models list`, and run `tieline build` or `tieline train`"
         )
     return [by_property[key] for key in dict.fromkeys(properties or by_property)]

@@ -15,7 +15,7 @@ from tieline import progress
 from tieline.chem.structure import connectivity
 from tieline.errors import TielineError
 from tieline.models import registry
-from tieline.models.family import Estimate, Examples, Family, Features, family
+from tieline.models.family import Examples, Family, Features, family
 from tieline.models.metrics import scores
 from tieline.models.predictions import estimate_each, predicted_systems, trained_on, write_predictions
 from tieline.models.registry import NewVersion, Version
@@ -151,7 +151,7 @@ def _train_one(
 
     def score(targets: pd.Series) -> dict[str, float]:
         chosen = estimates.iloc[row_numbers(targets)].assign(measured=targets.to_numpy()).dropna(subset="value")
-        return scores(chosen["measured"].to_numpy(), Estimate(*(chosen[name].to_numpy() for name in Estimate._fields)))
+        return scores(chosen["measured"].to_numpy(), chosen)
 
     version = NewVersion(
         model=model.name,

@@ -159,13 +159,12 @@ def _same_load(connection: sa.Connection, sha256: str, reader: Reader, settings:
         return None
     for load in loads:
         earlier = json.loads(load.options)
-        if settings.replaces:
-            is_same = earlier == wanted and all(old == load for old in _replaced_loads(connection, settings.replaces))
-        else:
-            is_same = earlier == wanted
-            # Loading a folder again with no options must not undo the mapping that one of its files was given.
-            if earlier and not wanted:
-                return load
+        # Loading a folder again with no options must not undo the mapping that one of its files was given.
+        if earlier and not wanted and not settings.replaces:
+            return load
+        is_same = earlier == wanted
+        if is_same and settings.replaces:
+            is_same = all(old == load for old in _replaced_loads(connection, settings.replaces))
         if is_same and (load.reader, load.reader_version) == (reader.name, reader.version):
             return load
     return None

@@ -99,24 +99,23 @@ class Staging:
         points = _number_points(rows, values["temperature_k"], values["pressure_pa"])
         order = np.argsort(points, kind="stable")
         rows, local_columns, points = rows[order], local_columns[order], points[order]
+        series, subjects = work.per_row("series"), work.per_row("key")
         staged = arrow_table(
             SCHEMAS["values"],
             staged=np.arange(len(rows)) + self.value_count,
             row=rows + self.row_count,
             point=points + self.point_count,
-            series=work.per_row("series")[rows],
-            subject=work.per_row("key")[rows],
+            series=series[rows],
+            subject=subjects[rows],
             column=columns[local_columns],
             **{name: data.take(order) for name, data in values.items()},
         )
         curves = [curve for curve in batch.curves if curve.row not in work.bad_rows]
         self.curves += [
-            StagedCurve(c.row + self.row_count, int(work.per_row("series")[c.row]), int(columns[c.column]), c)
-            for c in curves
+            StagedCurve(c.row + self.row_count, int(series[c.row]), int(columns[c.column]), c) for c in curves
         ]
         is_usable = np.zeros(len(batch.rows), dtype=bool)
         is_usable[rows] = is_usable[[curve.row for curve in curves]] = True
-        subjects = work.per_row("key")
         for row, parameter_set in batch.parameter_sets.items():
             if row not in work.bad_rows:
                 is_usable[row] = True

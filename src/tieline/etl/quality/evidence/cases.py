@@ -88,10 +88,11 @@ def _cases(key: str, rows: pd.DataFrame, fits: Mapping[str, Fit], describe: Desc
         unlike = np.where(
             values == 0, 1, np.repeat([_unlike_share(formula) for formula in molecules["formula"]], counts)
         )
-        if_true = (1 - unlike) * if_true + unlike * np.maximum(ANYWHERE, fit.population_density(y))
-        if_wrong = _density_if_wrong(key, rows["unit"].iloc[0], values, fit, mean, spread)
+        population = fit.population_density(y)
+        if_true = (1 - unlike) * if_true + unlike * np.maximum(ANYWHERE, population)
+        if_wrong = _density_if_wrong(key, rows["unit"].iloc[0], values, fit, mean, spread, population)
         is_twin = [all(row.repeats_neighbour for row in witness.rows) for case in cases for witness in case.witnesses]
-        if_wrong += np.array(is_twin) * _FROM_ANOTHER_ROW * fit.population_density(y) / _TWINS_BY_CHANCE
+        if_wrong += np.array(is_twin) * _FROM_ANOTHER_ROW * population / _TWINS_BY_CHANCE
     ends = np.cumsum(counts).tolist()
     for case, start, end in zip(cases, [0, *ends], ends, strict=False):
         case.y, case.if_true, case.if_wrong = (array[start:end].tolist() for array in (y, if_true, if_wrong))
@@ -123,7 +124,7 @@ def _unlike_share(formula: str) -> float:
     return 0.0 if is_organic else _UNLIKE_IF_INORGANIC
 
 
-def _density_if_wrong(key: str, unit: str, values: Any, fit: Fit, mean: Any, spread: Any) -> Any:
+def _density_if_wrong(key: str, unit: str, values: Any, fit: Fit, mean: Any, spread: Any, population: Any) -> Any:
     scale = fit.scale
     slipped = []
     for (slip, undone), (_, nudged) in zip(
@@ -138,7 +139,7 @@ def _density_if_wrong(key: str, unit: str, values: Any, fit: Fit, mean: Any, spr
             / scale.slope(values)
         )
     density = (
-        _FROM_ANOTHER_ROW * fit.population_density(scale.forward(values))
+        _FROM_ANOTHER_ROW * population
         + _FROM_A_SLIP * np.nan_to_num(slipped, posinf=0).sum(axis=0) / _USUAL_SLIPS
         + _FROM_ANYWHERE * ANYWHERE
     )
