@@ -1,12 +1,11 @@
 """The part of the Python API that reviews data, traces it, and compares revisions."""
 
-from collections.abc import Sequence
 from datetime import date
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
+from tieline.api.base import Base
 from tieline.errors import TielineError
-from tieline.schema.location import Location
 from tieline.warehouse.snapshot import snapshot
 
 if TYPE_CHECKING:
@@ -18,16 +17,7 @@ _LISTED_IN = {"measurement": "provenance", "source": "sources", "recommendation"
               "prediction": "predictions", "model": "model_versions", "molecule": "molecules"}  # fmt: skip
 
 
-class Curation:
-    """A base of `Database`. Each method imports only what it needs."""
-
-    location: Location
-    store: Any
-
-    if TYPE_CHECKING:
-
-        def _require_properties(self, keys: Sequence[str]) -> None: ...
-
+class Curation(Base):
     @property
     def review(self) -> "Review":
         """Decisions: `accept`, `reject`, `correct`, `clear`, `from_file`, `merge`, `unmerge` and `identify`."""

@@ -6,18 +6,18 @@ import pandas as pd
 
 from tieline.errors import TielineError
 from tieline.models import registry
-from tieline.models.comparison import compare
+from tieline.models.kinds import model_of
 from tieline.schema.store import Store
 from tieline.warehouse.snapshot import Snapshot, snapshot
 
 _LIST = """
-    SELECT model, version, property, is_current,
+    SELECT model, version, property, scope, is_current,
         max(value) FILTER (split = 'train' AND metric = 'n')::BIGINT AS n_train,
         max(value) FILTER (split = 'test' AND metric = 'n')::BIGINT AS n_test,
         max(value) FILTER (split = 'test' AND metric = 'mae') AS test_mae, unit,
         max(value) FILTER (split = 'test' AND metric = 'coverage_95') AS test_coverage_95, created_at
     FROM model_versions JOIN properties USING (property) LEFT JOIN model_metrics USING (model, version, property)
-    WHERE model = coalesce(?, model) GROUP BY ALL ORDER BY model, version"""
+    WHERE model = coalesce(?, model) GROUP BY ALL ORDER BY model, version, property"""
 
 
 class VersionDetails(NamedTuple):
@@ -55,7 +55,8 @@ class Models:
     def diff(self, first: str, second: str) -> pd.DataFrame:
         """Two versions' scores on today's values for the molecules that neither trained on."""
         with snapshot(self._store.location) as warehouse:
-            return compare(self._store, warehouse, _one(warehouse, first), _one(warehouse, second))
+            one, other = _one(warehouse, first), _one(warehouse, second)
+            return model_of(one.model).compare(self._store, warehouse, one, other)
 
     def promote(self, name: str) -> None:
         """Make a version the current one."""

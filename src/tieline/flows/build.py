@@ -10,7 +10,7 @@ from tieline import progress
 from tieline.etl.quality.check import check_store
 from tieline.etl.sources.packaged import SOURCE_COUNT, load_packaged
 from tieline.flows.runtime import current_store
-from tieline.models.family import MODEL_NAMES
+from tieline.models.kinds import BUILT
 from tieline.models.training import TrainSettings, train
 from tieline.warehouse.export import export
 from tieline.warehouse.report import write_report
@@ -71,7 +71,7 @@ def report_on_store(path: Path) -> dict[str, int]:
 def build_flow() -> BuildSummary:
     new_loads = load_packaged_data()
     check_and_recommend()
-    new_versions = sum(train_if_stale(model) for model in MODEL_NAMES)
+    new_versions = sum(train_if_stale(model) for model in BUILT)
     report = current_store().location.home / "report.html"
     totals = report_on_store(report)
     return BuildSummary(totals, new_loads, new_versions, export_bundle(), report)

@@ -4,7 +4,7 @@ import pandas as pd
 
 from tieline.chem.structure import connectivity
 from tieline.errors import TielineError
-from tieline.models.family import family
+from tieline.models.kinds import model_of as family
 from tieline.models.metrics import scores
 from tieline.models.predictions import estimate_each, trained_on
 from tieline.models.registry import Version

@@ -2,20 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tieline.errors import TielineError
-
 Array = NDArray[np.float64]
 Arrays = Mapping[str, NDArray[Any]]
-
-# In order of preference. Each module has a FAMILY.
-_MODULES = {"structure-gp": "tieline.models.structure_gp.model", "gcgp": "tieline.models.gcgp.model"}
-MODEL_NAMES = tuple(_MODULES)
 
 
 class Estimate(NamedTuple):
@@ -55,13 +48,29 @@ class Family:
     """From SMILES."""
     fit: Callable[[str, Mapping[str, Examples], int], Arrays]
     """From the property, the examples by property, and the seed to the arrays of the model file."""
-    predict: Callable[[Arrays, Any, str], Estimate]
+    estimate: Callable[[Arrays, Any, str], Estimate]
     also_trains_on: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """By property, others whose values inform it. Test molecules are kept out of those too."""
 
+    def train(self, store: Any, settings: Any) -> Any:
+        from tieline.models.family_training import train_family
 
-def family(name: str) -> Family:
-    if name not in _MODULES:
-        raise TielineError(f"there is no model {name!r}. The models are: {', '.join(_MODULES)}")
-    found: Family = import_module(_MODULES[name]).FAMILY
-    return found
+        return train_family(self, store, settings)
+
+    def predict(self, store: Any, versions: Any, request: Any) -> Any:
+        import pandas as pd
+
+        from tieline.models.predictions import estimate_each
+
+        features = self.features(list(request.molecules["smiles"]))
+        return pd.concat(
+            estimate_each(self, v.arrays(store), features, v.property)
+            .set_axis(request.molecules.index)
+            .assign(property=v.property, temperature_k=np.nan, version=v.version)
+            for v in versions
+        )
+
+    def compare(self, store: Any, warehouse: Any, first: Any, second: Any) -> Any:
+        from tieline.models.comparison import compare
+
+        return compare(store, warehouse, first, second)

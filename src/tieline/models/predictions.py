@@ -1,6 +1,7 @@
 """Predicting with stored versions, and writing predictions back."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,12 @@ import sqlalchemy as sa
 
 from tieline.chem.claims import Claim
 from tieline.chem.identity import Identity
-from tieline.chem.properties import CATALOGUE
-from tieline.chem.structure import connectivity
+from tieline.chem.properties import CATALOGUE, Property
+from tieline.chem.structure import Structure, connectivity
 from tieline.errors import TielineError
 from tieline.models import registry
-from tieline.models.family import MODEL_NAMES, Arrays, Estimate, Family, Features, family
+from tieline.models.family import Arrays, Estimate, Family, Features
+from tieline.models.kinds import KINDS, model_of
 from tieline.models.registry import Version
 from tieline.schema import catalogue, subjects
 from tieline.schema.revision import Revision
@@ -24,14 +26,23 @@ from tieline.warehouse.lookup import identify_in
 from tieline.warehouse.snapshot import Snapshot, snapshot
 
 COLUMNS = ("input", "property", "value", "unit", "lower_95", "upper_95", "in_domain", "model", "version", "error",
-           "inchikey", "smiles")  # fmt: skip
+           "inchikey", "smiles", "temperature_k", "nearest")  # fmt: skip
+
+
+class Request(NamedTuple):
+    molecules: pd.DataFrame
+    """inchikey, smiles, formula and mass (g/mol)."""
+    temperatures: Sequence[float] = ()
+    """In K. Not empty if a property depends on temperature."""
+    from_structure: bool = False
+    """Use no measured constant of the molecule."""
 
 
 def estimate_each(model: Family, arrays: Arrays, features: Features, key: str) -> pd.DataFrame:
     """A row per molecule: an `Estimate`, or else an error."""
     errors = np.array(features.problems(key), dtype=object)
     rows = np.flatnonzero(pd.isna(errors))
-    found = pd.DataFrame(model.predict(arrays, features.take(rows), key)._asdict(), index=rows)
+    found = pd.DataFrame(model.estimate(arrays, features.take(rows), key)._asdict(), index=rows)
     if key in CATALOGUE and CATALOGUE[key].minimum > 0:
         errors[found.index[found["value"] <= 0]] = (
             f"the molecule is so far outside its domain that {model.name} gives no positive value"
@@ -41,19 +52,22 @@ def estimate_each(model: Family, arrays: Arrays, features: Features, key: str) -
 
 
 def write_predictions(
-    revision: Revision, model_version_id: int, key: str, estimates: pd.DataFrame, trained_on: Collection[str]
+    revision: Revision, model_version_id: int, estimates: pd.DataFrame, trained_on: Collection[str]
 ) -> int:
-    """Store the rows of `estimates` (from `estimate_each`, with system_id and inchikey) that the version lacks."""
+    """Store the rows that the version lacks: those of `Model.predict`, with system_id and inchikey."""
     columns = models.prediction.c
-    stored = revision.connection.scalars(
-        sa.select(columns.system_id).where(columns.model_version_id == model_version_id)
-    )
-    new = estimates[estimates["error"].isna() & ~estimates["system_id"].isin(list(stored))].drop_duplicates("system_id")
-    rows = new[["system_id", *Estimate._fields]].assign(
+    identifying = [columns.system_id, columns.property_id, columns.temperature_k]
+    names = [column.name for column in identifying]
+    stored = revision.connection.execute(sa.select(*identifying).where(columns.model_version_id == model_version_id))
+    new = estimates[estimates["error"].isna()].assign(
         model_version_id=model_version_id,
-        property_id=catalogue.property_ids(revision.connection)[key],
-        in_training=new["inchikey"].map(connectivity).isin(set(map(connectivity, trained_on))),
+        property_id=lambda rows: rows["property"].map(catalogue.property_ids(revision.connection)),
+        temperature_k=lambda rows: rows.get("temperature_k", np.nan),
+        in_training=lambda rows: rows["inchikey"].map(connectivity).isin(set(map(connectivity, trained_on))),
     )
+    known = pd.DataFrame(stored.all(), columns=names, dtype=float)
+    new = new[~pd.concat([known, new[names].astype(float)]).duplicated().to_numpy()[len(known) :]]
+    rows = new.filter(["model_version_id", *names, "phase", *Estimate._fields, "in_training"])
     return len(revision.append_new("prediction", pa.Table.from_pandas(rows, preserve_index=False)))
 
 
@@ -73,15 +87,19 @@ def trained_on(warehouse: Snapshot, version: Version) -> list[str]:
     return [key for (key,) in warehouse.execute(query, [version.model_version_id]).fetchall()]
 
 
-def _choose(known: Sequence[Version], model: str | None, properties: Sequence[str]) -> list[Version]:
-    """One version per property: of the named model, or else the current one of the preferred model."""
+def _choose(
+    known: Sequence[Version], model: str | None, properties: Sequence[str], usual: Collection[str]
+) -> dict[str, list[Version]]:
+    """By property, the versions of the named model, or else the current ones of the preferred model."""
     if model:
         candidates = registry.named(known, model)
     else:
-        candidates = [v for name in MODEL_NAMES for v in known if v.model == name and v.is_current]
-    by_property: dict[str, Version] = {}
+        candidates = [v for name in KINDS for v in known if v.model == name and v.is_current]
+    by_property: dict[str, list[Version]] = {}
     for version in candidates:
-        by_property.setdefault(version.property, version)
+        chosen = by_property.setdefault(version.property, [])
+        if not chosen or chosen[0].model == version.model:
+            chosen.append(version)
     missing = [key for key in properties if key not in by_property]
     if missing or not by_property:
         wanted = ", ".join(missing) or "anything yet"
@@ -89,49 +107,78 @@ def _choose(known: Sequence[Version], model: str | None, properties: Sequence[st
             f"{model or 'no model'} {'does not predict' if model else 'in the store predicts'} {wanted}: "
             "see `tieline models list`, and run `tieline build` or `tieline train`"
         )
-    return [by_property[key] for key in dict.fromkeys(properties or by_property)]
+    return {key: by_property[key] for key in properties or [k for k in by_property if k in usual] or by_property}
+
+
+def _check_temperatures(temperatures: Sequence[float], chosen: Collection[str], known: Mapping[str, Property]) -> None:
+    varying = [key for key in chosen if not known[key].is_constant]
+    if not all(0 < temperature < np.inf for temperature in temperatures):
+        raise TielineError("a temperature is in kelvin, and above zero")
+    if varying and not temperatures:
+        raise TielineError(f"{varying[0]} depends on temperature: give one with --temperature")
+    if temperatures and not varying:
+        raise TielineError(f"none of {', '.join(chosen)} depends on temperature: leave --temperature out")
 
 
 def predict(
-    store: Store, inputs: Sequence[tuple[str, Claim]], properties: Sequence[str], model: str | None, save: bool
+    store: Store,
+    inputs: Sequence[tuple[str, Claim]],
+    properties: Sequence[str],
+    model: str | None,
+    save: bool,
+    temperatures: Sequence[float] = (),
+    from_structure: bool = False,
 ) -> pd.DataFrame:
-    """One row per input and property, in input order. An input that cannot be predicted keeps its rows."""
+    """One row per input, property and temperature, in input order. An input that fails keeps its rows."""
+    known, temperatures = store.properties(), list(dict.fromkeys(temperatures))
+    usual = {key for key, entry in known.items() if entry.is_constant != bool(temperatures)}
     with snapshot(store.location) as warehouse:
-        chosen = _choose(registry.versions(warehouse), model, properties)
-        trained = {version: trained_on(warehouse, version) for version in chosen} if save else {}
+        chosen = _choose(registry.versions(warehouse), model, properties, usual)
+    _check_temperatures(temperatures, chosen, known)
     identities = identify_in(store, [claim for _, claim in inputs], use_names=True)
     structures = {row: found.structure for row, found in enumerate(identities) if isinstance(found, Identity)}
     molecules = pd.DataFrame(list(structures.values()), list(structures), ["inchikey", "smiles", "formula", "mass"])
-    features = {name: family(name).features(list(molecules["smiles"])) for name in {v.model for v in chosen}}
-    estimates = {
-        v: estimate_each(family(v.model), v.arrays(store), features[v.model], v.property)
-        .set_axis(molecules.index)
-        .join(molecules)
-        for v in chosen
-    }
-    if save:
-        with store.revision("save predictions") as revision:
-            ids = subjects.add_molecules(revision, structures.values())
-            system_ids = subjects.add_systems(revision, [[key] for key in molecules["inchikey"]], ids)
-            for v, frame in estimates.items():
-                write_predictions(
-                    revision, v.model_version_id, v.property, frame.assign(system_id=system_ids), trained[v]
-                )
-
-    unidentified = pd.Series(
-        [None if isinstance(found, Identity) else str(found) for found in identities], dtype=object
-    )
-    units = store.properties()
-    frames = [
-        frame.reindex(range(len(inputs))).assign(
-            input=[text for text, _ in inputs],
-            property=v.property,
-            unit=units[v.property].unit,
-            model=v.model,
-            version=v.version,
-            error=lambda rows: rows["error"].where(unidentified.isna(), unidentified),
-        )
-        for v, frame in estimates.items()
+    versions = [version for some in chosen.values() for version in some]
+    request = Request(molecules, temperatures, from_structure)
+    found = [
+        model_of(name).predict(store, [v for v in versions if v.model == name], request).assign(model=name)
+        for name in {version.model for version in versions}
+        if structures
     ]
-    table = pd.concat(frames).sort_index(kind="stable").reset_index(drop=True)
-    return table[list(COLUMNS)].astype({"error": "str", "inchikey": "str", "smiles": "str"})
+    errors = pd.Series({row: str(error) for row, error in enumerate(identities) if row not in structures}, dtype=object)
+    failed = [
+        errors.to_frame("error").assign(property=key, temperature_k=t, model=v.model, version=v.version)
+        for key, (v, *_) in chosen.items()
+        for t in ([np.nan] if known[key].is_constant else temperatures)
+    ]
+    table = pd.concat([*found, *failed]).join(molecules)
+    if save and structures:
+        _save(store, versions, table[table["error"].isna()], structures)
+    ranks = (
+        pd.Index(temperatures).get_indexer(table["temperature_k"]),
+        pd.Index(chosen).get_indexer(table["property"]),
+        table.index,
+    )
+    table = table.assign(
+        input=np.array([text for text, _ in inputs], object)[table.index.to_numpy(int)],
+        unit=table["property"].map({key: known[key].unit for key in chosen}),
+    ).iloc[np.lexsort(ranks)]
+    types = dict.fromkeys(("error", "inchikey", "smiles", "nearest"), "str") | {
+        "in_domain": "boolean",
+        "version": "Int64",
+    }
+    return table.reset_index(drop=True).reindex(columns=COLUMNS).astype(types)
+
+
+def _save(store: Store, versions: Sequence[Version], table: pd.DataFrame, structures: Mapping[int, Structure]) -> None:
+    with snapshot(store.location) as warehouse:
+        trained = {version: trained_on(warehouse, version) for version in versions}
+    with store.revision("save predictions") as revision:
+        ids = subjects.add_molecules(revision, structures.values())
+        system_ids = subjects.add_systems(revision, [[structure.inchikey] for structure in structures.values()], ids)
+        table = table.join(pd.Series(system_ids, list(structures), name="system_id"))
+        for v in versions:
+            rows = table[
+                (table["model"] == v.model) & (table["version"] == v.version) & (table["property"] == v.property)
+            ]
+            write_predictions(revision, v.model_version_id, rows, trained[v])

@@ -22,6 +22,8 @@ _ARRAYS_FILE = "model.npz"
 
 
 class Version(NamedTuple):
+    """A version as it predicts one property."""
+
     model_version_id: int
     model: str
     version: int
@@ -31,6 +33,7 @@ class Version(NamedTuple):
     settings: str
     fingerprint: str
     sha256: str
+    scope: str | None
 
     def arrays(self, store: Store) -> Arrays:
         return read_arrays(store.files, self.sha256)
@@ -39,7 +42,7 @@ class Version(NamedTuple):
 @dataclass(frozen=True)
 class NewVersion:
     model: str
-    property: str
+    properties: Sequence[str]
     seed: int
     settings: Mapping[str, Any]
     origins: Sequence[str]
@@ -47,15 +50,18 @@ class NewVersion:
     arrays: Arrays
     training_rows: pa.Table
     """measurement_id and split."""
-    metrics: Mapping[str, Mapping[str, float]]
-    """By split and name."""
+    metrics: Mapping[str, Mapping[str, Mapping[str, float]]]
+    """By property, split and name."""
+    scope: str | None = None
+    """The content key of the molecule or pair that it is for."""
 
 
 def versions(warehouse: Snapshot) -> list[Version]:
     query = f"""
-        SELECT v.model_version_id, model, version, property, is_current, v.seed, v.settings, fingerprint, sha256
+        SELECT v.model_version_id, model, version, property, is_current, v.seed, v.settings, fingerprint, sha256,
+            v.scope
         FROM model_versions JOIN model_version v USING (model, version) JOIN model_file USING (model_version_id)
-        WHERE file_name = '{_ARRAYS_FILE}' ORDER BY model, version"""
+        WHERE file_name = '{_ARRAYS_FILE}' ORDER BY model, version, property"""
     return [Version(*row) for row in warehouse.execute(query).fetchall()]
 
 
@@ -75,6 +81,7 @@ def write_version(store: Store, revision: Revision, new: NewVersion) -> tuple[in
     row = {
         "model": new.model,
         "version": (last or 0) + 1,
+        "scope": new.scope,
         "settings": json.dumps(new.settings, sort_keys=True),
         "seed": new.seed,
         "code_version": package_version("tieline"),
@@ -82,8 +89,9 @@ def write_version(store: Store, revision: Revision, new: NewVersion) -> tuple[in
         "fingerprint": new.fingerprint,
     }
     (id_,) = revision.append_new("model_version", [row])
-    target = {"model_version_id": id_, "property_id": catalogue.property_ids(revision.connection)[new.property]}
-    revision.append("model_target", [target])
+    property_ids = catalogue.property_ids(revision.connection)
+    targets = {key: {"model_version_id": id_, "property_id": property_ids[key]} for key in new.properties}
+    revision.append("model_target", list(targets.values()))
     sha256 = keep_arrays(store.files, new.arrays)
     revision.append("model_file", [{"model_version_id": id_, "file_name": _ARRAYS_FILE, "sha256": sha256}])
     rows = new.training_rows
@@ -91,8 +99,9 @@ def write_version(store: Store, revision: Revision, new: NewVersion) -> tuple[in
     revision.append(
         "model_metric",
         [
-            {**target, "split": split, "metric": metric, "value": value}
-            for split, scores in new.metrics.items()
+            {**targets[key], "split": split, "metric": metric, "value": value}
+            for key, splits in new.metrics.items()
+            for split, scores in splits.items()
             for metric, value in scores.items()
         ],
     )

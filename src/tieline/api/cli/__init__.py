@@ -7,7 +7,18 @@ import sys
 
 import click
 
-from tieline.api.cli import loading, modelling, querying, reviewing, tracing
+from tieline.api.cli import (
+    administering,
+    exchanging,
+    fluids,
+    loading,
+    modelling,
+    profiles,
+    querying,
+    reviewing,
+    scheduling,
+    tracing,
+)
 from tieline.api.cli.options import location_options
 from tieline.errors import TielineError
 
@@ -19,8 +30,9 @@ def tieline() -> None:
     """A property database for chemists and chemical engineers. Start with `tieline build`."""
 
 
-for command in (*loading.COMMANDS, *querying.COMMANDS, *reviewing.COMMANDS, *tracing.COMMANDS, *modelling.COMMANDS):
-    tieline.add_command(command)
+for part in (administering, exchanging, fluids, loading, modelling, profiles, querying, reviewing, scheduling, tracing):
+    for command in part.COMMANDS:
+        tieline.add_command(command)
 
 
 def main() -> None:

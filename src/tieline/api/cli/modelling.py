@@ -5,23 +5,40 @@ from typing import Any
 
 import click
 
-from tieline.api.cli.options import FILE, database, location_options, output_options, working
+from tieline.api.cli.options import FILE, Command, database, location_options, output_options, working
 from tieline.api.cli.querying import print_sections
 from tieline.api.output import write_frame
+from tieline.models.kinds import KINDS
+
+
+def _own_options(command: Command) -> Command:
+    """Those of every model. Only the ones that are given reach the model."""
+    declared = {option.name: option for kind in KINDS.values() for option in kind.options}
+    for name, (_, default, text, choices) in reversed(declared.items()):
+        owners = ", ".join(model for model, kind in KINDS.items() if name in (option.name for option in kind.options))
+        form: dict[str, Any] = {"type": click.Choice(choices) if choices else type(default)}
+        if default is False or default == ():
+            form = {"is_flag": True} if default is False else {"multiple": True}
+        else:
+            text += f" [default: {default}]"
+        command = click.option(f"--{name.replace('_', '-')}", default=None, help=f"{owners}: {text}", **form)(command)
+    return command
 
 
 @click.command()
 @click.argument("model")
 @click.option("--property", metavar="KEY", multiple=True, help="[default: each of the model's that has enough data]")
 @click.option("--source", metavar="NAME", multiple=True, help="Train only on these sources.")
+@click.option("--molecule", metavar="ID", multiple=True, help="Train only on these molecules.")
 @click.option("--seed", type=int, default=0, show_default=True)
 @click.option("--test", type=FILE, help="Molecules to keep out and score on. [default: a random fifth]")
+@_own_options
 @output_options
 @location_options
 def train(format: str | None, output: Path | None, **options: Any) -> None:
     """Train a new version of MODEL per property, make it current, and predict for every molecule."""
     with working("Training") as db:
-        versions = db.train(**options)
+        versions = db.train(**{name: value for name, value in options.items() if value not in (None, ())})
     write_frame(versions, format, output)
 
 
@@ -30,6 +47,8 @@ def train(format: str | None, output: Path | None, **options: Any) -> None:
 @click.option("--input", type=FILE, help="A table with a smiles, inchi, cas or name column.")
 @click.option("--property", metavar="KEY", multiple=True, help="[default: all that have a current model]")
 @click.option("--model", metavar="NAME[:VERSION]", help="[default: the current version of the preferred model]")
+@click.option("--temperature", metavar="K", type=float, multiple=True, help="For properties that depend on it.")
+@click.option("--from-structure", is_flag=True, help="With --temperature: use no measured constant.")
 @click.option("--save", is_flag=True, help="Store the molecules and their predictions.")
 @output_options
 @location_options

@@ -94,12 +94,12 @@ def predict_inputs(arrays: Arrays, inputs: Array) -> Estimate:
     return Estimate(value, np.minimum(value, np.maximum(value - half_width, 0)), value + half_width, in_domain)
 
 
-FAMILY = Family(
+MODEL = Family(
     name="gcgp",
     properties=PROPERTIES,
     minimum_molecules=10,
     revision=1,
     features=JobackFeatures.of,
     fit=lambda key, examples, seed: fit_inputs(examples[key].features.inputs(key), examples[key].values, seed),
-    predict=lambda arrays, features, key: predict_inputs(arrays, features.inputs(key)),
+    estimate=lambda arrays, features, key: predict_inputs(arrays, features.inputs(key)),
 )

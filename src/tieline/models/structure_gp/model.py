@@ -143,13 +143,13 @@ def predict(arrays: Arrays, molecules: Molecules, key: str) -> Estimate:
     return Estimate(value, lower, upper, in_domain)
 
 
-FAMILY = Family(
+MODEL = Family(
     name="structure-gp",
     properties=PROPERTIES,
     minimum_molecules=_FEWEST_MOLECULES,
     revision=1,
     features=Molecules.of,
     fit=fit,
-    predict=predict,
+    estimate=predict,
     also_trains_on=dict.fromkeys(_FOLLOW_BOILING, (TB,)),
 )

@@ -1,0 +1,3 @@
+"""The part of the command line that computes states of fluids and blends."""
+
+COMMANDS = ()

@@ -1,0 +1,3 @@
+"""The part of the command line that runs schedules."""
+
+COMMANDS = ()

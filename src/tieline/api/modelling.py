@@ -1,0 +1,80 @@
+"""The part of the Python API that trains models and uses them."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from tieline.api.base import Base, PathLike, several
+from tieline.chem.claims import Claim
+from tieline.errors import TielineError
+
+if TYPE_CHECKING:
+    from tieline.api.models import Models
+
+
+class Modelling(Base):
+    @property
+    def models(self) -> "Models":
+        """Model versions: `list`, `show`, `diff` and `promote`."""
+        from tieline.api.models import Models
+
+        return Models(self.store)
+
+    def train(
+        self,
+        model: str,
+        *,
+        property: str | Sequence[str] | None = None,
+        source: str | Sequence[str] | None = None,
+        molecule: str | Sequence[str] | None = None,
+        seed: int = 0,
+        test: PathLike | None = None,
+        **options: Any,
+    ) -> pd.DataFrame:
+        """Train a new version per property and make it current. Returns each with its held-out scores.
+
+        `test` is a file of molecules to keep out, in place of a random fifth. Other options are the model's own.
+        """
+        from tieline.models.training import TrainSettings, train
+
+        self._require_properties(several(property))
+        if not 0 <= seed < 2**63:
+            raise TielineError("the seed must be a whole number from 0 up")
+        kept_out = None if test is None else self._inchikeys_in(Path(test))
+        molecules = [self._inchikey(text) for text in several(molecule)]
+        settings = TrainSettings(
+            model, several(property), several(source), seed, kept_out, molecules=molecules, options=options
+        )
+        trained = train(self.store, settings)
+        versions = self.models.list(model)
+        return versions[versions["version"].isin([new.version for new in trained])].reset_index(drop=True)
+
+    def predict(
+        self,
+        molecules: str | Iterable[str] | None = None,
+        *,
+        input: PathLike | None = None,
+        property: str | Sequence[str] | None = None,
+        model: str | None = None,
+        temperature: float | Iterable[float] | None = None,
+        from_structure: bool = False,
+        save: bool = False,
+    ) -> pd.DataFrame:
+        """One row per input and property, in input order: always the model's value, even beside a measurement.
+
+        An input that cannot be predicted keeps its rows, with `error` filled. `model` is "gcgp" or "gcgp:3".
+        """
+        from tieline.models.predictions import predict
+
+        inputs = [(str(text), Claim(identifier=None if pd.isna(text) else str(text))) for text in several(molecules)]
+        if input is not None:
+            from tieline.etl.molecule_lists import read_molecule_list
+
+            inputs += read_molecule_list(Path(input))
+        elif not inputs:
+            raise TielineError("name a molecule, or give a file of them with --input")
+        self._require_properties(several(property))
+        temperatures = [float(kelvin) for kelvin in several(temperature)]
+        return predict(self.store, inputs, several(property), model, save, temperatures, from_structure)

@@ -1,0 +1,1 @@
+"""The saft model."""

@@ -1,0 +1,1 @@
+"""The sigma_saft model."""

@@ -1,0 +1,5 @@
+"""The model's own options."""
+
+from tieline.models.options import Option
+
+OPTIONS: tuple[Option, ...] = ()
