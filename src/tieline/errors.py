@@ -15,3 +15,7 @@ class UnitError(TielineError):
 
 class ReadError(TielineError):
     """A file cannot be loaded. Nothing of it is stored."""
+
+
+class PassingError(TielineError):
+    """A server or storage is out of reach for now. The same call may succeed later, so schedules retry it."""

@@ -1,18 +1,53 @@
-"""Spreading per-molecule work over the cores."""
+"""Spreading independent work over the cores, or over a cluster when one is in use.
+
+`work` must be picklable and touch no store. It may run more than once, since a cluster redoes what a lost worker held.
+"""
 
 import os
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Protocol, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+class Cluster(Protocol):
+    def __call__(self, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+        """The results in the order of the items, of which only a few are taken ahead."""
+
+
+_cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
+
+
+@contextmanager
+def spread_over(cluster: Cluster | None) -> Iterator[None]:
+    token = _cluster.set(cluster)
+    try:
+        yield
+    finally:
+        _cluster.reset(token)
+
+
+def current_cluster() -> Cluster | None:
+    return _cluster.get()
+
+
+def map_jobs(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`work` on each item, in order. Without a cluster, each runs in this process when its result is asked for."""
+    return (current_cluster() or map)(work, items)
+
+
 def map_chunks(work: Callable[[Sequence[Item]], Result], items: Sequence[Item], worthwhile_from: int) -> list[Result]:
     """`work` on consecutive chunks. Below `worthwhile_from` items, starting workers costs more than it saves."""
+    size = max(1, worthwhile_from // 6)
+    chunks = (items[start : start + size] for start in range(0, len(items), size))
+    # A cluster's workers are running already.
+    if (cluster := current_cluster()) and len(items) > size:
+        return list(cluster(work, chunks))
     if len(items) < worthwhile_from or os.cpu_count() == 1:
         return [work(items)]
     from joblib import Parallel, delayed
 
-    size = max(1, worthwhile_from // 6)
-    return list(Parallel(n_jobs=-1)(delayed(work)(items[start : start + size]) for start in range(0, len(items), size)))
+    return list(Parallel(n_jobs=-1)(map(delayed(work), chunks)))

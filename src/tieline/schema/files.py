@@ -1,14 +1,21 @@
-"""Original files and model files, kept under the SHA-256 of their content."""
+"""Original files and model files, kept under the SHA-256 of their content: in a folder, or in shared storage."""
 
 import hashlib
 import io
 import os
+import re
 import shutil
+import tempfile
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-from tieline.errors import TielineError
+from tieline.errors import PassingError, TielineError
+
+_CHUNK_BYTES = 1024**2
+_SHA256 = re.compile(r"[0-9a-f]{64}")
 
 
 def sha256_of(path: Path) -> str:
@@ -26,41 +33,152 @@ def flush_to_disk(*paths: Path) -> None:
 
 
 class FileStore:
-    def __init__(self, folder: Path) -> None:
+    """With `shared_url`, new files go there, and `folder` holds the older ones and copies of those that were read."""
+
+    def __init__(self, folder: Path, shared_url: str | None = None) -> None:
         self._folder = folder
+        self._local = _Place(str(folder))
+        self._main = _Place(shared_url) if shared_url else self._local
+
+    def __contains__(self, sha256: str) -> bool:
+        return self.path(sha256).exists() or self._main.has(sha256)
+
+    def __iter__(self) -> Iterator[str]:
+        """Every file's SHA-256, in order. Some may be left from a write that never committed."""
+        return iter(sorted({sha256 for place in {self._local, self._main} for sha256 in place.listing()}))
 
     def path(self, sha256: str) -> Path:
-        return self._folder / sha256[:2] / sha256
+        """Where the folder has the file, if it does. `fetch` makes sure."""
+        return self._folder / _name(sha256)
+
+    @contextmanager
+    def open(self, sha256: str) -> Iterator[IO[bytes]]:
+        """The content, unchecked. `keep` checks what it is given."""
+        if sha256 not in self:
+            raise self._lost(sha256)
+        with (self._local if self.path(sha256).exists() else self._main).open(sha256) as stream:
+            yield stream
+
+    def fetch(self, sha256: str) -> Path:
+        """A local copy whose content has been checked."""
+        path = self.path(sha256)
+        if path.exists() and sha256_of(path) == sha256:
+            return path
+        if self._main is not self._local and self._main.has(sha256):
+            with self._main.open(sha256) as stream:
+                if self._local.write(stream, sha256):
+                    return path
+        raise self._lost(sha256)
+
+    def read(self, sha256: str) -> bytes:
+        return self.fetch(sha256).read_bytes()
+
+    def keep(self, stream: IO[bytes], sha256: str) -> None:
+        """The file is whole and durable on return, so before the revision that names it commits."""
+        if not self._main.has(sha256) and not self._main.write(stream, sha256):
+            raise TielineError("the file changed while it was being read, or does not match its checksum")
 
     def keep_file(self, path: Path, sha256: str) -> None:
         with path.open("rb") as stream:
-            self._keep(stream, sha256)
+            self.keep(stream, sha256)
 
     def keep_bytes(self, content: bytes) -> str:
         sha256 = hashlib.sha256(content).hexdigest()
-        self._keep(io.BytesIO(content), sha256)
+        self.keep(io.BytesIO(content), sha256)
         return sha256
 
-    def read(self, sha256: str) -> bytes:
-        path = self.path(sha256)
-        if not path.exists() or sha256_of(path) != sha256:
-            raise TielineError(f"{path} is missing or damaged. Use the data folder that wrote it, or restore the file")
-        return path.read_bytes()
+    def _lost(self, sha256: str) -> TielineError:
+        name = self.path(sha256) if self._main is self._local else f"the file {_name(sha256)} in shared storage"
+        return TielineError(
+            f"{name} is missing or damaged. Use the data folder or the TIELINE_FILES that wrote it, or restore the file"
+        )
 
-    def _keep(self, stream: IO[bytes], sha256: str) -> None:
-        """The file is whole and on disk before the revision that names it commits."""
-        target = self.path(sha256)
-        if target.exists():
+
+def _name(sha256: str) -> str:
+    # A hash from a bundle or a backup must not name a path outside the store.
+    if not _SHA256.fullmatch(sha256):
+        raise TielineError(f"{sha256!r} is not a SHA-256")
+    return f"{sha256[:2]}/{sha256}"
+
+
+class _Place:
+    """A folder or an fsspec URL."""
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._folder = None if "://" in url else Path(url).expanduser().absolute()
+
+    @contextmanager
+    def _filesystem(self) -> Iterator[tuple[Any, str]]:
+        import fsspec
+
+        if self._folder:
+            yield fsspec.filesystem("file"), str(self._folder)
             return
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_name(f"{uuid.uuid4().hex}.partial")
+        # Each protocol has errors of its own, and their text may quote the URL with its password.
         try:
-            with partial.open("wb") as copy:
-                shutil.copyfileobj(stream, copy)
-            if sha256_of(partial) != sha256:
-                raise TielineError("the file changed while it was being read")
-            flush_to_disk(partial)
-            partial.replace(target)
-            flush_to_disk(target.parent, self._folder)
-        finally:
-            partial.unlink(missing_ok=True)
+            filesystem, root = fsspec.url_to_fs(self._url, use_listings_cache=False, skip_instance_cache=True)
+            yield filesystem, root.rstrip("/")
+        except TielineError:
+            raise
+        except ImportError as error:
+            raise TielineError(f"TIELINE_FILES needs a package that is missing: {error}") from None
+        except ValueError:
+            raise TielineError("TIELINE_FILES takes a folder or an fsspec URL, such as s3://bucket/folder") from None
+        except Exception as error:
+            raise PassingError(
+                f"the shared storage failed ({type(error).__name__}): check TIELINE_FILES and its credentials"
+            ) from None
+
+    def has(self, sha256: str) -> bool:
+        with self._filesystem() as (filesystem, root):
+            try:
+                filesystem.info(f"{root}/{_name(sha256)}")  # `exists` would take any failure for absence.
+            except FileNotFoundError:
+                return False
+            return True
+
+    def listing(self) -> list[str]:
+        with self._filesystem() as (filesystem, root):
+            names = (path.rpartition("/")[2] for path in filesystem.find(root))
+            return [name for name in names if _SHA256.fullmatch(name)]
+
+    @contextmanager
+    def open(self, sha256: str) -> Iterator[IO[bytes]]:
+        if self._folder:
+            with (self._folder / _name(sha256)).open("rb") as stream:
+                yield stream
+            return
+        # Downloaded first, so that the caller's own failures are not taken for the storage's.
+        with tempfile.TemporaryFile() as copy:
+            with self._filesystem() as (filesystem, root), filesystem.open(f"{root}/{_name(sha256)}", "rb") as stream:
+                shutil.copyfileobj(stream, copy, 16 * _CHUNK_BYTES)
+            copy.seek(0)
+            yield copy
+
+    def write(self, stream: IO[bytes], sha256: str) -> bool:
+        """False, with nothing kept, if the content has another hash."""
+        with self._filesystem() as (filesystem, root):
+            target = f"{root}/{_name(sha256)}"
+            parent = target.rpartition("/")[0]
+            partial, digest = f"{parent}/{uuid.uuid4().hex}.partial", hashlib.sha256()
+            filesystem.makedirs(parent, exist_ok=True)
+            try:
+                with filesystem.open(partial, "wb") as copy:
+                    while chunk := stream.read(_CHUNK_BYTES):
+                        digest.update(chunk)
+                        copy.write(chunk)
+                if digest.hexdigest() != sha256:
+                    filesystem.rm_file(partial)
+                    return False
+                if getattr(filesystem, "local_file", False):
+                    flush_to_disk(Path(partial))
+                    Path(partial).replace(target)
+                    flush_to_disk(Path(parent), Path(root))
+                else:
+                    filesystem.mv(partial, target)
+            except BaseException:
+                with suppress(Exception):
+                    filesystem.rm_file(partial)
+                raise
+            return True

@@ -17,7 +17,6 @@ from tieline.etl.loading.settings import LoadSettings
 from tieline.etl.readers.base import InputFile, Reader
 from tieline.etl.readers.registry import reader_for
 from tieline.etl.sources import chemicals_tables, coolprop_fluids
-from tieline.schema.files import sha256_of
 from tieline.schema.store import Store
 from tieline.warehouse.snapshot import Snapshot, snapshot
 
@@ -99,12 +98,10 @@ def _standing(warehouse: Snapshot) -> set[tuple[str, str]]:
 
 
 def _kept_file(store: Store, load: dict[str, Any]) -> tuple[InputFile, Reader]:
-    file = InputFile(store.files.path(load["sha256"]), load["file_name"])
-    if not file.path.exists() or sha256_of(file.path) != load["sha256"]:
-        raise TielineError(
-            f"{file.name} must be read again, and its kept copy {file.path} is missing or damaged. "
-            "Use the data folder that loaded it, or restore the file"
-        )
+    try:
+        file = InputFile(store.files.fetch(load["sha256"]), load["file_name"])
+    except TielineError as error:
+        raise TielineError(f"{load['file_name']} must be read again: {error}") from None
     if load["reader"] == coolprop_fluids.READER.name:
         return file, coolprop_fluids.READER
     for table in chemicals_tables.TABLES:

@@ -42,7 +42,7 @@ def check_constants(store: Store, may_refit: bool, everything: bool = False) -> 
             target: (sha256, count, number) for target, sha256, count, number in warehouse.execute(_KEPT).fetchall()
         }
         # Another data folder may have written it, beside the same server.
-        kept = {target: row for target, row in kept.items() if not row[0] or store.files.path(row[0]).exists()}
+        kept = {target: row for target, row in kept.items() if not row[0] or row[0] in store.files}
         stale = _stale_targets(warehouse, {} if everything else kept) if may_refit else []
         if not scope and not stale:
             return
