@@ -37,6 +37,11 @@ class Server:
         options = f"-k {self._folder} -c listen_addresses='' -c fsync={self._durable}"
         self.run("pg_ctl", "-w", "-l", self._folder / "log", "-o", options, "start")
 
+    def psql(self, url, script):
+        """The rows that the script prints, as CSV. Raises CalledProcessError at its first error."""
+        command = [self._programs / "psql", "--no-psqlrc", "--quiet", "--csv", "--set", "ON_ERROR_STOP=1", url]
+        return subprocess.run(command, input=script, check=True, capture_output=True, encoding="utf-8").stdout
+
     def url(self, database):
         return f"postgresql://tieline@/{database}?host={self._folder}"
 

@@ -23,6 +23,8 @@ class Location:
     """The data folder: the embedded store, the warehouse, and original and model files."""
     server_url: str | None = field(default=None, repr=False)
     """A PostgreSQL URL in place of the embedded store. It may hold a password."""
+    files_url: str | None = field(default=None, repr=False)
+    """Shared storage for original and model files, as a folder or an fsspec URL. It may hold a password too."""
 
     @classmethod
     def find(cls, home: str | os.PathLike[str] | None = None, db: str | None = None) -> "Location":
@@ -31,7 +33,8 @@ class Location:
         url = db or os.environ.get("TIELINE_DB") or None
         if url and not _POSTGRESQL_SCHEME.match(url):
             raise TielineError("--db and TIELINE_DB take a PostgreSQL URL, such as postgresql://user@host/database")
-        return cls(folder, url and _POSTGRESQL_SCHEME.sub("postgresql://", url, count=1))
+        url = url and _POSTGRESQL_SCHEME.sub("postgresql://", url, count=1)
+        return cls(folder, url, os.environ.get("TIELINE_FILES") or None)
 
     @property
     def sqlite_path(self) -> Path:

@@ -24,7 +24,7 @@ _SETUP_LOCK = int.from_bytes(b"tieline")
 class Store:
     def __init__(self, location: Location) -> None:
         self.location = location
-        self.files = FileStore(location.home / "files")
+        self.files = FileStore(location.home / "files", location.files_url)
         self._is_sqlite = location.server_url is None
         # No pool: an idle connection would outlive a server restart or a restored file.
         url = "sqlite://" if self._is_sqlite else "postgresql+psycopg://"

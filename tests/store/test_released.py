@@ -1,0 +1,63 @@
+"""What earlier releases wrote opens whole in this one."""
+
+import json
+from collections import Counter
+
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+from released_stores import ARCHIVES, unpack
+
+from tieline.schema.files import sha256_of
+from tieline.warehouse.snapshot import snapshot
+
+CASES = [(archive, kind) for archive in ARCHIVES for kind in ("sqlite", "postgresql")]
+
+
+@pytest.fixture(params=CASES, ids=lambda case: f"{case[0].name.removesuffix('.tar.xz')}-{case[1]}")
+def released(request, tmp_path):
+    archive, kind = request.param
+    return unpack(tmp_path, request.getfixturevalue("postgres") if kind == "postgresql" else None, archive)
+
+
+def rows(columns, names):
+    return Counter(json.dumps(row, default=str) for row in zip(*(columns[name] for name in names), strict=True))
+
+
+@pytest.mark.parametrize("has_warehouse", [True, False])
+def test_every_view_has_the_rows_that_it_had(released, has_warehouse):
+    if not has_warehouse:
+        (released.db.location.warehouse / "manifest.json").unlink()
+    released.db.store.require()
+    with snapshot(released.db.location, max(released.views["revisions"]["revision"])) as warehouse:
+        for name, then in released.views.items():
+            assert rows(warehouse.arrow(f"FROM {name}").to_pydict(), then) == rows(then, then), name
+
+
+def test_each_model_version_predicts_what_it_did(released):
+    assert {name.partition(":")[0] for name in released.predictions} >= {"gcgp", "structure-gp"}
+    for name, then in released.predictions.items():
+        now = released.db.predict(then["input"], model=name)
+        for column in ("value", "lower_95", "upper_95"):
+            assert list(now[column]) == pytest.approx(then[column], rel=1e-7, nan_ok=True), (name, column)
+        assert [None if pd.isna(inside) else inside for inside in now["in_domain"]] == then["in_domain"], name
+        assert list(now["error"].isna()) == list(pd.isna(then["error"])), name
+
+
+def test_work_goes_on(released, write):
+    db, loads = released.db, released.views["loads"]
+    assert all(db.store.files.read(sha256) for sha256 in loads["sha256"])
+    again = write(db.store.files.read(loads["sha256"][0]).decode(), loads["file_name"][0])
+    assert list(db.ingest([again, write("smiles,Tb (K)\nCCCCCCO,431\n")])["status"]) == ["unchanged", "loaded"]
+    db.check()
+    db.models.promote("gcgp:3")
+    assert len(db.models.diff("structure-gp:1", "gcgp:3")) > 0
+    assert db.sql("SELECT status FROM provenance WHERE measurement_id = 3").iat[0, 0] == "rejected"
+
+
+def test_its_bundle_is_whole_and_a_new_export_may_replace_it(released):
+    for resource in json.loads((released.bundle / "datapackage.json").read_bytes())["resources"]:
+        assert resource["hash"] == f"sha256:{sha256_of(released.bundle / resource['path'])}"
+    then = pq.read_table(released.bundle / "measurements.parquet").to_pydict()
+    released.db.export(released.bundle)
+    assert rows(pq.read_table(released.bundle / "measurements.parquet").to_pydict(), then) == rows(then, then)
