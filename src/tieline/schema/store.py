@@ -71,7 +71,7 @@ class Store:
             if entry.key in catalogue.read_catalogue(revision.connection):
                 raise TielineError(f"the property {entry.key} exists already")
             catalogue.add_properties(revision, [entry])
-            _update_views(revision.connection)
+            update_views(revision.connection)
 
     @contextmanager
     def _transaction(self, is_write: bool = False, foreign_keys: bool = True) -> Iterator[sa.Connection]:
@@ -109,7 +109,7 @@ class Store:
                     catalogue.add_properties(revision, CATALOGUE.values())
                     if revision.is_empty:
                         connection.execute(provenance.store_state.update().values(last_revision=revision.number - 1))
-                    _update_views(connection)
+                    update_views(connection)
                     connection.commit()
         self._is_ready = True
 
@@ -131,7 +131,7 @@ class Store:
             )
 
 
-def _update_views(connection: sa.Connection) -> None:
+def update_views(connection: sa.Connection) -> None:
     definitions = views(catalogue.constant_units(connection))
     upgrade.replace_views(connection, definitions)
     connection.execute(provenance.store_state.update().values(views_digest=_digest(definitions)))
