@@ -1,0 +1,27 @@
+"""How the kernels are compiled, and cached between runs."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# In an order in which each calls only those before it.
+_KERNEL_MODULES = ("compiled", "constants", "jets", "helmholtz", "roots", "potentials", "boundary")
+
+
+def kernel(function: Function) -> Function:
+    """Compiled at its first call from Python, and kept on disk."""
+    # Numba's cache watches only a function's own file, and would keep a kernel whose callees have changed.
+    modules = _KERNEL_MODULES[: _KERNEL_MODULES.index(function.__module__.rpartition(".")[2])]
+    sources = b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in modules)
+    function.__qualname__ += "_" + hashlib.sha256(sources).hexdigest()[:12]
+    return njit(cache=True, error_model="numpy", no_cfunc_wrapper=True, nogil=True)(function)
+
+
+def inner(function: Function) -> Function:
+    """Called only from compiled code."""
+    return njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
