@@ -143,7 +143,7 @@ def _dipoles(u: Array, n: int, by: tuple[int, int], r: Jet) -> Jet:
             shared = load(u, strengths + LANES * j) * load(u, strengths + LANES * k)
             shared *= load(u, roots + LANES * (j * n + k))
             for i in range(j + 1):
-                orders = 1 if i == k else 3 if i == j or j == k else 6  # noqa: SIM109
+                orders = 1 if i == k else 3 if i == j or j == k else 6
                 own = load(u, roots + LANES * (i * n + j)) * load(u, roots + LANES * (i * n + k))
                 triplets += orders * shared * load(u, strengths + LANES * i) * own
     number = constants.AVOGADRO * _input(u, DENSITY, by)

@@ -1,0 +1,95 @@
+"""The store's values that the equation is fitted to: accepted, exact, and experimental or reference."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tieline.models.saft.pure_fit import ENTHALPY, LIQUID_DENSITY, PRESSURE, VAPOR_DENSITY, Points
+from tieline.warehouse.snapshot import Snapshot
+
+WINDOW = 0.5, 0.94
+"""The temperatures to fit, over the critical one. Nearer to it, a classical equation cannot follow the data."""
+
+_USABLE = """status = 'accepted' AND qualifier IS NULL AND solvent_id IS NULL
+    AND origin IN ('experimental', 'reference') AND (len($1::TEXT[]) = 0 OR list_contains($1::TEXT[], source))"""
+_PURE = f"""
+    WITH usable AS (
+        SELECT measurement_id, system_id, inchikey, property, origin, source, value, pressure_pa, temperature_k, CASE
+            WHEN property IN ('vapor_pressure', 'boiling_temperature') THEN {PRESSURE}
+            WHEN property = 'saturated_liquid_density' OR property = 'density' AND phase = 'liquid'
+                THEN {LIQUID_DENSITY}
+            WHEN property = 'saturated_vapor_density' THEN {VAPOR_DENSITY}
+            WHEN property = 'enthalpy_of_vaporization' THEN {ENTHALPY} END AS quantity
+        FROM measurements
+        WHERE {_USABLE} AND n_components = 1 AND (len($2::TEXT[]) = 0 OR list_contains($2::TEXT[], inchikey))
+            AND (quantity NOT NULL OR property IN ('critical_temperature', 'dipole_moment'))),
+    curves AS (SELECT DISTINCT inchikey FROM usable WHERE quantity = {PRESSURE} OR len($2::TEXT[]) > 0)
+    SELECT measurement_id, system_id, inchikey, smiles, molar_mass_g_mol, property, origin, source,
+        coalesce(quantity, -1) AS quantity,
+        if(property = 'boiling_temperature', value, temperature_k) AS temperature,
+        if(property = 'density', pressure_pa, NULL) AS pressure,
+        CASE WHEN property = 'boiling_temperature' THEN pressure_pa
+            WHEN property LIKE '%density' THEN 1000 * value / molar_mass_g_mol ELSE value END AS value
+    FROM usable SEMI JOIN curves USING (inchikey) JOIN molecule USING (inchikey) ORDER BY measurement_id"""
+# A composition alone may be a solubility of a solid, so it counts only with both ends of its tie line.
+_EQUILIBRIA = f"""
+    WITH pairs AS (
+        SELECT system_id, content_key AS pair, split_part(content_key, '+', 1) AS leader FROM system
+        WHERE n_components = 2 AND (len($2::TEXT[]) = 0 OR list_has_any($2::TEXT[], split(content_key, '+')))),
+    states AS (
+        SELECT pair, leader, system_id, point_id, source, origin, list(measurement_id ORDER BY measurement_id) AS ids,
+            coalesce(max(value) FILTER (property = 'equilibrium_temperature'), max(temperature_k)) AS temperature,
+            coalesce(max(value) FILTER (property = 'equilibrium_pressure'), max(pressure_pa)) AS pressure,
+            bool_and(property = 'mole_fraction') AS is_composition
+        FROM measurements JOIN pairs USING (system_id)
+        WHERE {_USABLE} AND property IN ('equilibrium_pressure', 'equilibrium_temperature', 'mole_fraction')
+            AND phase IS DISTINCT FROM 'solid' GROUP BY ALL),
+    shares AS (
+        SELECT point_id, phase, if(inchikey = leader, mole_fraction, 1 - mole_fraction) AS share
+        FROM compositions JOIN states USING (point_id)),
+    ends AS (
+        SELECT point_id, avg(share) FILTER (phase = 'liquid') AS x,
+            avg(share) FILTER (phase IN ('gas', 'supercritical')) AS y
+        FROM shares GROUP BY 1 HAVING NOT bool_or(phase IN ('solid', 'liquid_2')))
+    SELECT pair, system_id, point_id, source, origin, ids, temperature, pressure, x, y
+    FROM states JOIN ends USING (point_id)
+    WHERE temperature > 0 AND pressure > 0 AND if(is_composition, x + y, coalesce(x, y)) NOT NULL ORDER BY point_id"""
+
+
+class FluidData(NamedTuple):
+    inchikey: str
+    system_id: int
+    smiles: str
+    molar_mass: float
+    """In kg/mol."""
+    rows: pd.DataFrame
+    """measurement_id, origin, source, and the fields of `Points`."""
+    constants: pd.DataFrame
+    """measurement_id, origin, property and value of its dipole moments and critical temperatures."""
+
+    def constant(self, key: str) -> float | None:
+        values = self.constants["value"][self.constants["property"] == key]
+        return float(np.median(values.unique())) if len(values) else None
+
+
+def as_points(rows: pd.DataFrame) -> Points:
+    return Points(rows["quantity"].to_numpy(int), *(rows[name].to_numpy(float) for name in Points._fields[1:]))
+
+
+def fluid_data(warehouse: Snapshot, sources: Collection[str], inchikeys: Collection[str]) -> dict[str, FluidData]:
+    """By InChIKey. With none given, of each molecule that has a vapour pressure. No sources means all."""
+    table = warehouse.frame(_PURE, [list(sources), list(inchikeys)]).astype({"pressure": float, "temperature": float})
+    found = {}
+    for inchikey, rows in table.groupby("inchikey"):
+        system_id, smiles, molar_mass = rows.iloc[0][["system_id", "smiles", "molar_mass_g_mol"]]
+        on_curves = rows[(rows["quantity"] >= 0) & (rows["temperature"] > 0) & (rows["value"] > 0)]
+        constants = rows[rows["quantity"] < 0]
+        found[inchikey] = FluidData(inchikey, int(system_id), smiles, molar_mass / 1000, on_curves, constants)
+    return found
+
+
+def equilibria(warehouse: Snapshot, sources: Collection[str], inchikeys: Collection[str]) -> pd.DataFrame:
+    """Binary vapour-liquid equilibria with one of these molecules. x and y are of the first InChIKey in `pair`."""
+    return warehouse.frame(_EQUILIBRIA, [list(sources), list(inchikeys)]).astype({"x": float, "y": float})
