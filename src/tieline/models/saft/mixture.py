@@ -1,0 +1,221 @@
+"""A pure fluid or mixture of given parameters: its single phases, and its bubble and dew points.
+
+Everything is in SI units, with densities in mol/m3. States are rows: temperatures[state], fractions[state, component].
+A number or a single composition stands for all the states. A state with no solution is NaN.
+"""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tieline.errors import TielineError
+from tieline.models.family import Array
+from tieline.models.saft import boundary, potentials, roots
+from tieline.models.saft.constants import GAS_CONSTANT
+from tieline.models.saft.helmholtz import DENSITY, TEMPERATURE, inputs
+
+
+class Status(IntEnum):
+    SOLVED = boundary.SOLVED
+    NOT_FOUND = boundary.NOT_FOUND
+    SPLITS = boundary.SPLITS
+    """One more liquid forms."""
+
+
+class Boundary(NamedTuple):
+    status: NDArray[np.int_]
+    temperature: Array
+    pressure: Array
+    liquid_density: Array
+    vapor_density: Array
+    liquid: Array
+    """Mole fractions, as are the next."""
+    vapor: Array
+
+
+class Residual(NamedTuple):
+    """Less the ideal gas at the same temperature and density."""
+
+    pressure: Array
+    """This one is the whole, as are its derivatives."""
+    pressure_by_density: Array
+    pressure_by_temperature: Array
+    internal_energy: Array
+    entropy: Array
+    isochoric_heat_capacity: Array
+
+
+class Phase(NamedTuple):
+    density: Array
+    log_fugacity_coefficients: Array
+    by_amounts: Array
+    """[state, i, j]: the derivative of ln(phi_i) by ln(all moles) for an addition of j, at a fixed T and p."""
+    distance: Array
+    """The least tangent-plane distance over RT, which is negative if the phase is unstable. 0 if it was not tested."""
+    trial: Array
+    """The mole fractions that have that distance."""
+
+
+class CriticalPoint(NamedTuple):
+    temperature: Array
+    pressure: Array
+    density: Array
+
+
+class Mixture:
+    def __init__(self, parameters: ArrayLike, xi: ArrayLike = 1.0, eta: ArrayLike = 1.0) -> None:
+        """`parameters` has a row per component, as in `pure`. `xi` scales a pair's well depth, `eta` its diameter."""
+        self.parameters = np.atleast_2d(np.asarray(parameters, float))
+        self.size = n = len(self.parameters)
+        self.xi, self.eta = (np.broadcast_to(np.asarray(pairs, float), (n, n)) for pairs in (xi, eta))
+        if self.parameters.shape != (n, 4) or not (self.parameters[:, :3] > 0).all():
+            raise TielineError("a component has a positive m, sigma and epsilon/k, and an effective dipole")
+        self._inputs = inputs(self.parameters, self.xi, self.eta)
+
+    def subset(self, components: list[int]) -> "Mixture":
+        pairs = np.ix_(components, components)
+        return Mixture(self.parameters[components], self.xi[pairs], self.eta[pairs])
+
+    def rows(self, fractions: ArrayLike, *conditions: ArrayLike) -> list[Array]:
+        """The arguments as contiguous arrays of one length, which is all that the kernels can take."""
+        given = [np.array(fractions, float, order="C", ndmin=2), *[np.array(c, float).ravel() for c in conditions]]
+        if given[0].shape[1:] != (self.size,):
+            raise TielineError(f"a composition is {self.size} mole fractions")
+        lengths = set(map(len, given))
+        if len(lengths) == 1:
+            return given
+        if len(lengths := lengths - {1}) > 1:
+            raise TielineError(f"the arrays have different lengths: {sorted(lengths)}")
+        return [np.repeat(array, max(lengths), axis=0) if len(array) == 1 else array for array in given]
+
+    def expansion(self, fractions: ArrayLike, temperature: ArrayLike, density: ArrayLike) -> Array:
+        """What `roots.expansions` gives, in density and temperature."""
+        x, t, rho = self.rows(fractions, temperature, density)
+        found = np.empty((len(x), roots.EXPANSION_SIZE))
+        roots.expansions(self._inputs.copy(), (DENSITY, TEMPERATURE), t, rho, x, found)
+        return found
+
+    def scales(self, fractions: ArrayLike) -> Array:
+        """The temperatures and the densities at which t and r are 1."""
+        return self.expansion(fractions, 300.0, 1.0)[:, -2:].T
+
+    def residual(self, fractions: ArrayLike, temperature: ArrayLike, density: ArrayLike) -> Residual:
+        x, t, rho = self.rows(fractions, temperature, density)
+        a, by_rho, by_t, half_rho2, by_both, half_t2 = self.expansion(x, t, rho).T[:6]
+        return Residual(
+            GAS_CONSTANT * t * rho * (1 + rho * by_rho),
+            GAS_CONSTANT * t * (1 + 2 * rho * (by_rho + rho * half_rho2)),
+            GAS_CONSTANT * rho * (1 + rho * (by_rho + t * by_both)),
+            -GAS_CONSTANT * t * t * by_t,
+            -GAS_CONSTANT * (a + t * by_t),
+            -GAS_CONSTANT * 2 * t * (by_t + t * half_t2),
+        )
+
+    def phase(
+        self,
+        fractions: ArrayLike,
+        temperature: ArrayLike,
+        pressure: ArrayLike,
+        density: ArrayLike = np.nan,
+        is_tested: bool = False,
+    ) -> Phase:
+        """At the root with the lowest Gibbs energy, unless the density is given too."""
+        x, t, p, rho = self.rows(fractions, temperature, pressure, density)
+        n = self.size
+        tables, trials = np.zeros((len(x), n + 1, n + 1)), x.copy()
+        potentials.phases(self._inputs.copy(), t, p, x, rho, tables, trials if is_tested else trials[:0])
+        with np.errstate(all="ignore"):
+            logarithms = tables[:, :n, n] + np.log(GAS_CONSTANT * t / p)[:, None]
+        return Phase(rho, logarithms, tables[:, :n, :n], tables[:, n, n], trials)
+
+    def critical_point(self, fractions: ArrayLike = 1.0) -> CriticalPoint:
+        """Where the isotherm's loop vanishes. For a mixture that is a pseudo-critical point, not the true one."""
+        (x,) = self.rows(fractions)
+        depth, unit = self.scales(x)
+        temperature, density = 2 * depth, 0.27 * unit
+        for width in np.geomspace(0.2, 1e-4, 25):
+            # A parabola through three exact slopes finds the flattest place, and a secant the temperature.
+            low, middle, high, warm = (
+                self.residual(x, temperature * (1 + dt), density * (1 + drho)).pressure_by_density
+                for dt, drho in ((0, -width), (0, 0), (0, width), (1e-6, 0))
+            )
+            density = density * (1 + np.clip(width * (low - high) / (2 * abs(low + high - 2 * middle)), -0.1, 0.1))
+            temperature = temperature * (1 + np.clip(1e-6 * middle / (middle - warm), -0.15, 0.3))
+        found = self.residual(x, temperature, density)
+        solved = np.where(abs(found.pressure_by_density) < 1e-6 * temperature, 1, np.nan)
+        return CriticalPoint(temperature * solved, found.pressure * solved, density * solved)
+
+    def bubble(
+        self,
+        liquid: ArrayLike,
+        temperature: ArrayLike | None = None,
+        pressure: ArrayLike | None = None,
+        is_tested: bool = True,
+    ) -> Boundary:
+        """At either condition. The test for a second liquid takes half the time."""
+        return self._boundary(False, liquid, temperature, pressure, is_tested)
+
+    def dew(
+        self,
+        vapor: ArrayLike,
+        temperature: ArrayLike | None = None,
+        pressure: ArrayLike | None = None,
+        is_tested: bool = True,
+    ) -> Boundary:
+        """Where a temperature has two dew points, this is the one at the lower pressure."""
+        return self._boundary(True, vapor, temperature, pressure, is_tested)
+
+    def _boundary(
+        self, is_dew: bool, fractions: ArrayLike, t: ArrayLike | None, p: ArrayLike | None, is_tested: bool
+    ) -> Boundary:
+        condition = p if t is None else t if p is None else None
+        if condition is None:
+            raise TielineError("give either a temperature or a pressure")
+        known, given = self.rows(fractions, condition)
+        found, _ = self._solve(is_dew, t is None, is_tested, given, known)
+        status = found[:, 0].astype(int)
+        if np.count_nonzero(status):
+            if len(lost := np.flatnonzero((status == Status.NOT_FOUND) & (given > 0) & (given < np.inf))):
+                unknowns = self._follow(is_dew, t is None, given[lost], known[lost])
+                found[lost] = self._solve(is_dew, t is None, is_tested, given[lost], known[lost], unknowns)[0]
+            status = found[:, 0].astype(int)
+            found[status != Status.SOLVED] = np.nan
+        if is_dew:
+            return Boundary(status, found[:, 1], found[:, 2], found[:, 4], found[:, 3], found[:, 5:], known)
+        return Boundary(status, found[:, 1], found[:, 2], found[:, 3], found[:, 4], known, found[:, 5:])
+
+    def _solve(
+        self, is_dew: bool, at_pressure: bool, is_tested: bool, given: Array, known: Array, start: Array | None = None
+    ) -> tuple[Array, Array]:
+        found = np.empty((len(given), self.size + 5))
+        unknowns = np.empty((len(given), self.size + 2)) if start is None else start.copy()
+        flags = is_dew, at_pressure, is_tested, start is not None
+        boundary.boundaries(self._inputs.copy(), *flags, given, known, unknowns, found)
+        return found, unknowns
+
+    def _follow(self, is_dew: bool, at_pressure: bool, wanted: Array, known: Array) -> Array:
+        """Follow each phase envelope from a cool point to the wanted one. The unknowns there, or NaN if it ends."""
+        depth = self.scales(known)[0]
+        here, unknowns = np.full(len(known), np.nan), np.full((len(known), self.size + 2), np.nan)
+        for t in (1.1, 0.85, 1.4, 0.65, 1.8):
+            rows = np.flatnonzero(np.isnan(here))
+            found, solved = self._solve(is_dew, False, False, t * depth[rows], known[rows])
+            good = found[:, 0] == Status.SOLVED
+            here[rows[good]], unknowns[rows[good]] = np.log(found[good, 2 if at_pressure else 1]), solved[good]
+        goal, slope = np.log(wanted), np.zeros_like(unknowns)
+        longest = 0.5 if at_pressure else 0.05
+        length = np.full(len(known), longest / 4)
+        for _ in range(500):
+            if not len(rows := np.flatnonzero((abs(goal - here) > 1e-12) & (length > 1e-5 * longest))):
+                break
+            step = np.clip(goal[rows] - here[rows], -length[rows], length[rows])
+            guess = unknowns[rows] + slope[rows] * step[:, None]
+            found, solved = self._solve(is_dew, at_pressure, False, np.exp(here[rows] + step), known[rows], guess)
+            good = found[:, 0] == Status.SOLVED
+            length[rows] = np.minimum(abs(step) * np.where(good, 1.5, 0.3), longest)
+            rows, step, solved = rows[good], step[good], solved[good]
+            slope[rows] = (solved - unknowns[rows]) / step[:, None]
+            here[rows], unknowns[rows] = here[rows] + step, solved
+        return np.where((abs(goal - here) <= 1e-12)[:, None], unknowns, np.nan)
