@@ -19,3 +19,7 @@ class ReadError(TielineError):
 
 class PassingError(TielineError):
     """A server or storage is out of reach for now. The same call may succeed later, so schedules retry it."""
+
+
+class RoleError(TielineError):
+    """The PostgreSQL login lacks a role that the command needs."""

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +12,7 @@ from pyarrow import csv
 
 _ROWS_PER_CHUNK = 100_000
 _ROWS_PER_STATEMENT = 100
+_IN_SQLITE = {pa.bool_(): pa.int64(), pa.timestamp("us"): pa.string()}
 
 
 def insert(connection: sa.Connection, name: str, rows: pa.Table) -> None:
@@ -63,7 +64,32 @@ def _copy_postgresql(cursor: Any, name: str, rows: pa.Table) -> None:
 
 
 def select(connection: sa.Connection, query: sa.Select[Any], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-    """The query's rows in batches, with bounded memory."""
-    for rows in connection.execute(query.execution_options(yield_per=_ROWS_PER_CHUNK)).partitions():
-        columns = zip(zip(*rows, strict=True), schema.types, strict=True)
-        yield pa.record_batch([pa.array(values, kind) for values, kind in columns], schema=schema)
+    """The query's rows in batches, with bounded memory. The connection is busy until the last has been taken."""
+    read = _select_sqlite if connection.dialect.name == "sqlite" else _select_postgresql
+    sql = str(query.compile(connection, compile_kwargs={"literal_binds": True}))
+    return read(connection.connection.cursor(), sql, schema)
+
+
+def _select_sqlite(cursor: Any, sql: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    stored = pa.struct([field.with_type(_IN_SQLITE.get(field.type, field.type)) for field in schema])
+    cursor.execute(sql)
+    while rows := cursor.fetchmany(_ROWS_PER_CHUNK):
+        yield pa.RecordBatch.from_struct_array(pa.array(rows, stored)).cast(schema)
+
+
+def _select_postgresql(cursor: Any, sql: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    layout = csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False)
+    types = csv.ConvertOptions(
+        column_types=schema,
+        null_values=[""],
+        strings_can_be_null=True,
+        quoted_strings_can_be_null=False,
+        true_values=["t"],
+        false_values=["f"],
+    )
+    with cursor.copy(f"COPY ({sql}) TO STDOUT (FORMAT csv)") as copy:
+        lines = iter(copy)
+        while text := b"".join(islice(lines, _ROWS_PER_CHUNK)):
+            # The reader would drop a byte order mark that begins a value, and cannot split a row over two blocks.
+            whole = csv.ReadOptions(column_names=schema.names, skip_rows=1, block_size=len(text) + 1, use_threads=False)
+            yield from csv.read_csv(pa.py_buffer(b"\n" + text), whole, layout, types).to_batches()

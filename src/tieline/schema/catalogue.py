@@ -13,6 +13,8 @@ from tieline.errors import TielineError
 from tieline.schema.revision import Revision
 from tieline.schema.tables import data
 
+PACKAGED_ACTION = "add the packaged properties"
+
 # A constant's key becomes a column name, and PostgreSQL cuts those at 63 characters.
 _KEY = re.compile(r"[a-z][a-z0-9_]{0,49}")
 _TAKEN = re.compile(r"inchikey|name|smiles|cas|formula|molar_mass.*|temperature|pressure|.*_(uncertainty|basis)")

@@ -3,18 +3,21 @@
 import os
 import re
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tieline.errors import TielineError
+from tieline.errors import PassingError, TielineError
 
-SCHEMA_VERSION = "0001"
+SCHEMA_VERSION = "0002"
 """The latest Alembic migration."""
 
 _POSTGRESQL_SCHEME = re.compile(r"postgres(?:ql)?(?:\+\w+)?://")
+# An @ past the login means that a password holds a bare @ or /, and has run on into the host or the database.
+_ONE_LOGIN = re.compile(r"postgresql://(?:[^@/]*@)?+[^@?]*(?:\?.*)?")
+# A failed login has no error code.
+_LASTING_REFUSAL = re.compile(r"authentication|password|pg_hba|does not exist|permission denied|not permitted|invalid")
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,10 @@ class Location:
     @classmethod
     def find(cls, home: str | os.PathLike[str] | None = None, db: str | None = None) -> "Location":
         """From the arguments, else TIELINE_HOME and TIELINE_DB, else ./tieline-data."""
-        folder = Path(home or os.environ.get("TIELINE_HOME") or "tieline-data").expanduser().resolve()
+        home = home or os.environ.get("TIELINE_HOME") or "tieline-data"
+        if _POSTGRESQL_SCHEME.match(str(home)):  # Or a folder would be named after the password.
+            raise TielineError("the data folder cannot be a URL: give a PostgreSQL URL as TIELINE_DB, --db or db=")
+        folder = Path(home).expanduser().resolve()
         url = db or os.environ.get("TIELINE_DB") or None
         if url and not _POSTGRESQL_SCHEME.match(url):
             raise TielineError("--db and TIELINE_DB take a PostgreSQL URL, such as postgresql://user@host/database")
@@ -47,6 +53,13 @@ class Location:
     def __str__(self) -> str:
         return "the PostgreSQL database" if self.server_url else str(self.home)
 
+    def address(self) -> str:
+        """For people who have to find the store. It holds no login."""
+        if self.server_url is None:
+            return f"the data folder {self.home}"
+        with closing(self.connect()) as connection:
+            return f"the PostgreSQL database {connection.info.dbname} at {connection.info.host}:{connection.info.port}"
+
     def connect(self) -> Any:
         """A plain DB-API connection. On SQLite, transactions are the caller's to begin."""
         if self.server_url is None:
@@ -54,37 +67,41 @@ class Location:
             return sqlite3.connect(self.sqlite_path, timeout=24 * 3600, isolation_level=None, check_same_thread=False)
         import psycopg
 
+        if not _is_well_formed(self.server_url):
+            raise TielineError(
+                "cannot connect to PostgreSQL: the URL is not of the form postgresql://user:password@host:port/database"
+                ". Percent-encode any of @ / ? & % in a password, or keep the password in ~/.pgpass"
+            )
         try:
             timeout = os.environ.get("PGCONNECT_TIMEOUT", "10")
             return psycopg.connect(self.server_url, connect_timeout=timeout, client_encoding="utf8")
         except psycopg.Error as error:
-            raise TielineError(f"cannot connect to PostgreSQL: {self._without_password(str(error))}") from None
-
-    def _without_password(self, message: str) -> str:
-        # libpq quotes the parts of a URL that it cannot parse, and an unescaped @ moves the rest into the host.
-        url = self.server_url or ""
-        passwords = re.findall(r"://[^:/]*:(.*)@", url) + re.findall(r"password=([^&]*)", url)
-        for part in (part for password in passwords for part in (password, *re.split("[@/:]", password)) if part):
-            message = message.replace(part, "***")
-        return " ".join(message.split("\n")[0].split())
+            cause = " ".join(str(error).split("\n")[0].split())
+        # Out here, the driver's error, which holds the password, is not chained to this one.
+        raise (TielineError if _LASTING_REFUSAL.search(cause) else PassingError)(
+            f"cannot connect to PostgreSQL: {cause}"
+        )
 
     def latest_token(self) -> str | None:
-        """The random id of the latest revision. None if there is no store of this release's schema."""
+        """The random id of the latest revision. None unless there is a store in use, of this release's schema."""
         if self.server_url is None and not self.sqlite_path.exists():
             return None
-        with closing(self.connect()) as connection, _missing_tables_ignored(connection):
+        # The full path that follows opens the store properly, and reports what is wrong with it.
+        with closing(self.connect()) as connection, suppress(connection.DatabaseError):
             row = connection.execute(
                 "SELECT token FROM revision, store_state, alembic_version "
-                f"WHERE revision = last_revision AND version_num = '{SCHEMA_VERSION}'"
+                f"WHERE revision = last_revision AND version_num = '{SCHEMA_VERSION}' AND moved_to IS NULL"
             ).fetchone()
             return row[0] if row else None
         return None
 
 
-@contextmanager
-def _missing_tables_ignored(connection: Any) -> Iterator[None]:
-    # The full path that follows opens the store properly, and reports what is wrong with it.
+def _is_well_formed(url: str) -> bool:
+    """libpq's messages never hold a password that it has read as one, but they quote whatever it has misread."""
+    import psycopg
+
     try:
-        yield
-    except connection.DatabaseError:
-        return
+        parts = psycopg.conninfo.conninfo_to_dict(url)
+    except (psycopg.Error, UnicodeError):
+        return False
+    return bool(_ONE_LOGIN.fullmatch(url) and re.fullmatch(r"[\d,]*", str(parts.get("port", ""))))

@@ -1,67 +1,82 @@
 """The system of record: SQLite in the data folder, or PostgreSQL."""
 
 import hashlib
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from copy import copy
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
 from tieline.chem.properties import CATALOGUE, Property
-from tieline.errors import TielineError
-from tieline.schema import catalogue, upgrade
+from tieline.errors import PassingError, TielineError
+from tieline.schema import catalogue, roles, upgrade
 from tieline.schema.files import FileStore
 from tieline.schema.location import SCHEMA_VERSION, Location
-from tieline.schema.locks import locked
 from tieline.schema.revision import Revision
 from tieline.schema.tables import provenance
+from tieline.schema.transactions import State, Transactions, limit_lock_waits
 from tieline.schema.views import views
 from tieline.schema.views.correlations import FUNCTIONS
-
-_SETUP_LOCK = int.from_bytes(b"tieline")
 
 
 class Store:
     def __init__(self, location: Location) -> None:
         self.location = location
         self.files = FileStore(location.home / "files", location.files_url)
-        self._is_sqlite = location.server_url is None
-        # No pool: an idle connection would outlive a server restart or a restored file.
-        url = "sqlite://" if self._is_sqlite else "postgresql+psycopg://"
-        self._engine = sa.create_engine(url, creator=location.connect, poolclass=sa.NullPool)
+        self.transactions = Transactions(location)
+        """For looking after the store as it is. They neither create nor upgrade it."""
         self._is_ready = False
 
+    @contextmanager
+    def connected(self) -> Iterator["Store"]:
+        """A copy that reuses its connections, for many small transactions in a row."""
+        store = copy(self)
+        with closing(Transactions(self.location, is_pooled=True)) as store.transactions:
+            yield store
+
+    def state(self) -> State | None:
+        """None if there is no store. Raises TielineError if a later release wrote it."""
+        if self.location.server_url is None and not self.location.sqlite_path.exists():
+            return None
+        with self.transactions.reading() as connection:
+            return self.transactions.state(connection)
+
     def exists(self) -> bool:
-        if self._is_sqlite and not self.location.sqlite_path.exists():
-            return False
-        with self._transaction() as connection:
-            return upgrade.stored_version(connection) is not None
+        return self._is_ready or self.state() is not None
 
     def require(self) -> None:
         """Raises TielineError if there is no store yet."""
-        if not self._is_ready and not self.exists():
+        self.refuse_if_absent()
+        self.prepare()
+
+    def refuse_if_absent(self) -> None:
+        if not self.exists():
             raise TielineError(f"there is no store in {self.location} yet: run `tieline build` or `tieline ingest`")
-        self._prepare()
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
         self.require()
-        with self._transaction() as connection:
+        with self.transactions.reading() as connection:
+            self.refuse_if_changed(connection)
             yield connection
 
     @contextmanager
     def revision(self, action: str) -> Iterator[Revision]:
         """Wait for the write lock, and commit at the end. If nothing was appended, no revision is made."""
-        self._prepare()
-        with self._transaction(is_write=True) as connection:
+        self.prepare()
+        with self.transactions.writing() as connection:
             revision = Revision(connection, action)
+            self.refuse_if_changed(connection)
             yield revision
             if not revision.is_empty:
                 connection.commit()
 
     def properties(self) -> dict[str, Property]:
         """The catalogue, which is the packaged one until the store exists."""
-        if not self._is_ready and not self.exists():
+        if not self.exists():
             return CATALOGUE
         with self.reading() as connection:
             return catalogue.read_catalogue(connection)
@@ -73,68 +88,82 @@ class Store:
             catalogue.add_properties(revision, [entry])
             update_views(revision.connection)
 
-    @contextmanager
-    def _transaction(self, is_write: bool = False, foreign_keys: bool = True) -> Iterator[sa.Connection]:
-        """Rolled back unless the caller commits."""
-        try:
-            with self._engine.connect() as connection:
-                if self._is_sqlite:
-                    connection.exec_driver_sql(f"PRAGMA foreign_keys = {int(foreign_keys)}")
-                    if is_write:
-                        connection.exec_driver_sql("PRAGMA synchronous = FULL")
-                        connection.exec_driver_sql("PRAGMA cache_size = -131072")
-                    connection.exec_driver_sql("BEGIN IMMEDIATE" if is_write else "BEGIN")
-                yield connection
-        except (sa.exc.DBAPIError, self._engine.dialect.loaded_dbapi.Error) as error:
-            cause = str(getattr(error, "orig", error)).strip().split("\n")[0]
-            raise TielineError(f"the store in {self.location} failed: {cause}") from error
-
-    def _prepare(self) -> None:
-        """Create or upgrade whatever is behind this release."""
+    def prepare(self) -> Path | None:
+        """Create or upgrade whatever is behind this release. Returns the backup that came before a migration."""
         if self._is_ready:
-            return
-        self.location.home.mkdir(parents=True, exist_ok=True)
+            return None
+        backup = None
         if not self._is_up_to_date():
-            with locked(self.location.home / "setup.lock"):
-                if self._is_sqlite:
-                    with self._engine.connect() as connection:
-                        connection.exec_driver_sql("PRAGMA page_size = 16384")
-                        connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-                # With foreign keys on, rebuilding a SQLite table would delete the rows that refer to it.
-                with self._transaction(is_write=True, foreign_keys=False) as connection:
-                    if not self._is_sqlite:
-                        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SETUP_LOCK)))
-                    upgrade.migrate(connection)
-                    revision = Revision(connection, "add the packaged properties")
-                    catalogue.add_properties(revision, CATALOGUE.values())
-                    if revision.is_empty:
-                        connection.execute(provenance.store_state.update().values(last_revision=revision.number - 1))
-                    update_views(connection)
-                    connection.commit()
+            with self.transactions.alone() as connection:
+                state = self._in_use(self.transactions.state(connection))  # Another process may have come first.
+                if state and state.version != SCHEMA_VERSION:
+                    from tieline.schema.backups import back_up_before
+
+                    backup = back_up_before("upgrade", self.location, self.files, connection, state)
+                if not state or backup:
+                    upgrade.migrate(connection, SCHEMA_VERSION)
+                    upgrade.check_references(connection)
+                complete(connection)
+                connection.commit()
+        if backup:
+            message = "Upgraded the store to schema version %s. The store as it was is backed up in %s"
+            logging.getLogger(__name__).warning(message, SCHEMA_VERSION, backup)
         self._is_ready = True
+        return backup
+
+    def refuse_if_changed(self, connection: sa.Connection) -> None:
+        """A process may run for weeks, while others upgrade, move or restore the store."""
+        state = self.transactions.existing_state(connection)
+        self._in_use(state)
+        if state.version != SCHEMA_VERSION:
+            self._is_ready = False
+            raise PassingError("an older backup has been restored meanwhile: run the command again")
+
+    def _in_use(self, state: State | None) -> State | None:
+        if state and state.moved_to:
+            step = "unset TIELINE_DB and use that folder" if self.location.server_url else "set TIELINE_DB to its URL"
+            raise TielineError(f"the store in {self.location} was moved to {state.moved_to}: {step}")
+        return state
 
     def _is_up_to_date(self) -> bool:
-        if not self.exists():
+        if not (state := self._in_use(self.state())):
             return False
-        with self._transaction() as connection:
-            version = upgrade.stored_version(connection) or ""
-            if version > SCHEMA_VERSION:
-                raise TielineError(
-                    f"the store in {self.location} has schema version {version}, and this release of tieline reads "
-                    f"up to {SCHEMA_VERSION}: install a newer release"
-                )
-            return (
-                version == SCHEMA_VERSION
-                and CATALOGUE.keys() <= catalogue.property_ids(connection).keys()
-                and connection.scalar(sa.select(provenance.store_state.c.views_digest))
-                == _digest(views(catalogue.constant_units(connection)))
+        with self.transactions.reading() as connection:
+            is_usable = (
+                state.version == SCHEMA_VERSION and CATALOGUE.keys() <= catalogue.property_ids(connection).keys()
             )
+            if roles.is_owner(connection):
+                return is_usable and state.views_digest == _digest(views(catalogue.constant_units(connection)))
+        if not is_usable:
+            raise TielineError(
+                f"the store (schema version {state.version}) is behind this release of tieline, and only the login "
+                "that owns it can upgrade it: ask its owner to run `tieline db upgrade`"
+            )
+        return True  # tieline itself never reads the server's views.
+
+
+def complete(connection: sa.Connection) -> None:
+    """Give tables of this release's schema their packaged properties, views, descriptions and grants."""
+    revision = Revision(connection, catalogue.PACKAGED_ACTION)
+    catalogue.add_properties(revision, CATALOGUE.values())
+    definitions = views(catalogue.constant_units(connection))
+    upgrade.describe_tables(connection)
+    upgrade.replace_views(connection, definitions)
+    upgrade.replace_functions(connection)
+    roles.grant(connection)
+    last_revision = revision.number - revision.is_empty
+    connection.execute(
+        provenance.store_state.update().values(last_revision=last_revision, views_digest=_digest(definitions))
+    )
 
 
 def update_views(connection: sa.Connection) -> None:
+    """Call after adding properties: each constant has columns in `molecule_properties`."""
     definitions = views(catalogue.constant_units(connection))
-    upgrade.replace_views(connection, definitions)
-    connection.execute(provenance.store_state.update().values(views_digest=_digest(definitions)))
+    if connection.scalar(sa.select(provenance.store_state.c.views_digest)) != _digest(definitions):
+        limit_lock_waits(connection)
+        upgrade.replace_views(connection, {"molecule_properties": definitions["molecule_properties"]})
+        connection.execute(provenance.store_state.update().values(views_digest=_digest(definitions)))
 
 
 def _digest(definitions: Any) -> str:

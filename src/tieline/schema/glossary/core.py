@@ -8,6 +8,7 @@ COLUMNS = {
     "author": "Login name of the user who wrote the revision",
     "created_at": "When it was written, in UTC",
     "last_revision": "The latest revision. Writers lock this row, so revisions commit in order",
+    "moved_to": "Where the store went, if it was moved. This copy then takes no more commands",
     "views_digest": "Hash of the view definitions that the store holds",
     # Subjects
     "molecule_id": "A molecule: one structure as given",

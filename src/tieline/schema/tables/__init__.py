@@ -1,5 +1,8 @@
 """The normalized schema. Tables have singular names; the views that analysts use have plural ones."""
 
+from datetime import datetime
+from functools import cache
+
 import pyarrow as pa
 import sqlalchemy as sa
 
@@ -10,6 +13,7 @@ __all__ = [
     "METADATA",
     "TABLES",
     "arrow_schema",
+    "arrow_schema_of",
     "correlations",
     "curation",
     "data",
@@ -23,13 +27,18 @@ TABLES: dict[str, sa.Table] = {table.name: table for table in METADATA.sorted_ta
 """The append-only tables, each after those that it refers to."""
 
 _ARROW_TYPES = {
-    sa.BigInteger: pa.int64(),
-    sa.Double: pa.float64(),
-    sa.Text: pa.string(),
-    sa.Boolean: pa.bool_(),
-    sa.DateTime: pa.timestamp("us"),
+    int: pa.int64(),
+    float: pa.float64(),
+    str: pa.string(),
+    bool: pa.bool_(),
+    datetime: pa.timestamp("us"),
 }
 
 
+@cache
 def arrow_schema(name: str) -> pa.Schema:
-    return pa.schema({column.name: _ARROW_TYPES[type(column.type)] for column in TABLES[name].columns})
+    return arrow_schema_of(TABLES[name])
+
+
+def arrow_schema_of(table: sa.Table) -> pa.Schema:
+    return pa.schema({column.name: _ARROW_TYPES[column.type.python_type] for column in table.columns})

@@ -11,6 +11,7 @@ store_state = sa.Table(
     METADATA,
     sa.Column("last_revision", ID, nullable=False, comment=describe_column("store_state", "last_revision")),
     sa.Column("views_digest", sa.Text, nullable=False, comment=describe_column("store_state", "views_digest")),
+    sa.Column("moved_to", sa.Text, comment=describe_column("store_state", "moved_to")),
     comment="The single row that numbers revisions",
 )
 

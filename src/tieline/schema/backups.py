@@ -1,0 +1,187 @@
+"""A backup is a folder: each table as Parquet, the original and model files, and a list of their checksums.
+
+It is the same for both databases, and keeps the schema version that its store had.
+"""
+
+import json
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import sqlalchemy as sa
+
+from tieline import progress
+from tieline.errors import PassingError, TielineError
+from tieline.schema import bulk
+from tieline.schema.files import FileStore, flush_to_disk, sha256_of
+from tieline.schema.location import Location
+from tieline.schema.locks import locked
+from tieline.schema.transactions import State, refuse_newer
+from tieline.schema.upgrade import tables_at
+
+BACKUP_FORMAT = 1
+
+_LISTING = "backup.json"
+_PARTIAL = ".tieline-partial-backup-"
+
+
+@dataclass(frozen=True)
+class Backup:
+    folder: Path
+    schema_version: str
+    revision: int
+    created_at: str
+    tables: dict[str, dict[str, Any]]
+    """The `rows` and `sha256` of each."""
+    files: list[str]
+    missing_files: list[str]
+    """The names of those that were lost or damaged already when the backup was made."""
+
+    def __repr__(self) -> str:
+        return f"<tieline backup of {self}>"
+
+    def __str__(self) -> str:
+        count = self.tables["measurement"]["rows"]
+        return f"revision {self.revision} in {self.folder}: {count:,} measurements, {len(self.files):,} files"
+
+    def rows(self, table: str) -> Iterator[pa.RecordBatch]:
+        return pq.ParquetFile(_table_path(self.folder, table)).iter_batches(100_000)
+
+    def file_store(self) -> FileStore:
+        return FileStore(self.folder / "files")
+
+
+def stored_rows(connection: sa.Connection, version: str, table: str) -> Iterator[pa.RecordBatch]:
+    schema = tables_at(version)[table]
+    return bulk.select(connection, sa.select(sa.table(table, *map(sa.column, schema.names))), schema)
+
+
+def named_files(connection: sa.Connection) -> dict[str, str | None]:
+    """What to call each file that the store refers to, by hash. The checks' fits, which can be redone, have None."""
+    query = """SELECT sha256, NULL FROM check_model WHERE sha256 IS NOT NULL
+        UNION ALL SELECT sha256, file_name FROM load
+        UNION ALL SELECT sha256, model || ':' || version FROM model_file JOIN model_version USING (model_version_id)"""
+    return dict(map(tuple, connection.exec_driver_sql(query)))
+
+
+def copy_file(source: FileStore, target: FileStore, sha256: str) -> bool:
+    """False if the source's is missing or damaged."""
+    try:
+        with source.open(sha256) as stream:
+            target.keep(stream, sha256)
+    except PassingError:
+        raise
+    except TielineError:
+        return False
+    return True
+
+
+def default_folder(location: Location, state: State) -> Path:
+    return location.home / "backups" / f"{datetime.now(UTC):%Y-%m-%dT%H%M%S}-revision-{state.revision}"
+
+
+def back_up(files: FileStore, connection: sa.Connection, state: State, folder: Path, allow_missing: bool) -> Backup:
+    """What the connection sees, which must be one revision. The folder appears whole and checked, or not at all."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise TielineError(f"{folder} exists already, and a backup never overwrites anything: name a new folder")
+    if folder == Path.cwd() or folder.is_mount():
+        raise TielineError(f"a backup is a folder of its own: name a new one inside {folder}")
+    with _appearing_whole(folder) as partial:
+        named, copies = named_files(connection), FileStore(partial / "files")
+        kept = {sha256 for sha256 in named if copy_file(files, copies, sha256)}
+        missing = sorted(name for sha256, name in named.items() if name and sha256 not in kept)
+        if missing and not allow_missing:
+            raise TielineError(
+                f"the kept copy of {listed(missing)} is missing or damaged. Use the data folder or the TIELINE_FILES "
+                "that has it, or back up the rest with --allow-missing"
+            )
+        tables = _write_tables(connection, state.version, partial)
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        backup = Backup(folder, state.version, state.revision, now, tables, sorted(kept), missing)
+        listing = {"backup_format": BACKUP_FORMAT} | {k: v for k, v in asdict(backup).items() if k != "folder"}
+        (partial / _LISTING).write_text(json.dumps(listing, indent=1))
+        flush_to_disk(partial / _LISTING)
+    return backup
+
+
+def back_up_before(step: str, location: Location, files: FileStore, connection: sa.Connection, state: State) -> Path:
+    """The automatic backup, under the write lock. An earlier attempt at the same step may have made it already."""
+    token = connection.scalar(sa.text(f"SELECT token FROM revision WHERE revision = {state.revision}"))
+    name = f"before-{step}-schema-{state.version}-revision-{state.revision}-{str(token)[:8]}"
+    folder = location.home / "backups" / name
+    with suppress(TielineError):
+        return verified(folder).folder
+    shutil.rmtree(folder, ignore_errors=True)
+    return back_up(files, connection, state, folder, allow_missing=True).folder
+
+
+def verified(folder: Path) -> Backup:
+    """Raises TielineError unless every table and file of the backup is there, and matches its checksum."""
+    try:
+        listing = json.loads((folder / _LISTING).read_bytes())
+        if (number := listing.pop("backup_format")) != BACKUP_FORMAT:
+            raise TielineError(f"{folder} has backup format {number}: install a newer release of tieline")
+        backup = Backup(folder, **listing)
+        refuse_newer(backup.schema_version, f"the backup in {folder}")
+        wanted = {_table_path(folder, name): backup.tables[name]["sha256"] for name in tables_at(backup.schema_version)}
+        wanted |= {backup.file_store().path(sha256): sha256 for sha256 in backup.files}
+    except (FileNotFoundError, NotADirectoryError):
+        raise TielineError(f"{folder} is not a backup: it has no {_LISTING}") from None
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise TielineError(f"the backup in {folder} is damaged: {_LISTING} cannot be read") from None
+    damaged = [path for path, sha256 in wanted.items() if not path.is_file() or sha256_of(path) != sha256]
+    if damaged or backup.revision != backup.tables["revision"].get("rows"):
+        names = listed([str(path.relative_to(folder)) for path in damaged] or [_LISTING])
+        raise TielineError(f"the backup in {folder} is damaged: {names} is missing or changed. Use another backup")
+    return backup
+
+
+def listed(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+
+
+def _table_path(folder: Path, table: str) -> Path:
+    return folder / "tables" / f"{table}.parquet"
+
+
+def _write_tables(connection: sa.Connection, version: str, folder: Path) -> dict[str, dict[str, Any]]:
+    (folder / "tables").mkdir()
+    written = {}
+    for name, schema in tables_at(version).items():
+        path = _table_path(folder, name)
+        with progress.bar(f"Backing up {name}"), pq.ParquetWriter(path, schema, compression="zstd") as writer:
+            for batch in stored_rows(connection, version, name):
+                writer.write_batch(batch)
+        flush_to_disk(path)
+        written[name] = {"rows": pq.read_metadata(path).num_rows, "sha256": sha256_of(path)}
+    flush_to_disk(folder / "tables")
+    return written
+
+
+@contextmanager
+def _appearing_whole(folder: Path) -> Iterator[Path]:
+    """Yields a folder that gets the name at the end. It also clears away what killed backups have left beside it."""
+    work = folder.with_name(f"{_PARTIAL}{uuid.uuid4().hex}")
+    for lock in folder.parent.glob(f"{_PARTIAL}*/lock"):
+        with suppress(OSError), locked(lock, wait=False) as is_abandoned:
+            if is_abandoned:
+                shutil.rmtree(lock.parent)
+    try:
+        with locked(work / "lock"):
+            # It holds restricted sources too.
+            (work / "backup").mkdir(0o700)
+            yield work / "backup"
+            flush_to_disk(work / "backup")
+            (work / "backup").rename(folder)
+            flush_to_disk(folder.parent)
+    except OSError as error:
+        raise TielineError(f"the backup could not be written to {folder}: {error.strerror or error}") from None
+    finally:
+        shutil.rmtree(work, ignore_errors=True)
