@@ -21,15 +21,37 @@ class Revision:
 
     def __init__(self, connection: sa.Connection, action: str) -> None:
         self.connection = connection
-        state = provenance.store_state
-        self.number: int = connection.execute(
-            state.update().values(last_revision=state.c.last_revision + 1).returning(state.c.last_revision)
-        ).scalar_one()
+        self.number = self.first_number = self._count_on(1)
         self.token = uuid.uuid4().hex
         self.is_empty = True
         self.on_append: Callable[[str, pa.Table], None] = lambda name, rows: None
         self._action = action
         self._next_ids: dict[str, int] = {}
+
+    def _count_on(self, count: int) -> int:
+        state = provenance.store_state
+        counted = state.update().values(last_revision=state.c.last_revision + count).returning(state.c.last_revision)
+        return int(self.connection.execute(counted).scalar_one())
+
+    def _record(self) -> None:
+        self.is_empty = False
+        now = datetime.now(UTC).replace(tzinfo=None)
+        self.append("revision", [{"token": self.token, "action": self._action, "author": user(), "created_at": now}])
+
+    def replay(self, revisions: Sequence[Mapping[str, Any]]) -> range:
+        """Number revisions that another store made, each with its action, author and created_at.
+
+        They come after this one, in the same transaction. It then goes on as one more revision, after them.
+        Give their rows to `append` with `is_replayed`.
+        """
+        if self.is_empty:
+            self._record()
+        numbers = range(self.number + 1, self._count_on(len(revisions) + 1))
+        rows = [{**row, "revision": n, "token": uuid.uuid4().hex} for n, row in zip(numbers, revisions, strict=True)]
+        self.append("revision", rows, is_replayed=True)
+        self.number, self.token = numbers.stop, uuid.uuid4().hex
+        self._record()
+        return numbers
 
     def new_ids(self, name: str, count: int = 1) -> range:
         """Ids for rows of a table. The lock makes them safe to assign here, which bulk writes need."""
@@ -39,22 +61,19 @@ class Revision:
         self._next_ids[name] += count
         return range(self._next_ids[name] - count, self._next_ids[name])
 
-    def append(self, name: str, rows: pa.Table | Sequence[Mapping[str, Any]]) -> None:
-        """Add rows to a table. A column that is left out is null."""
+    def append(self, name: str, rows: pa.Table | Sequence[Mapping[str, Any]], is_replayed: bool = False) -> None:
+        """Add rows to a table. A column that is left out is null. Replayed rows bring their own revision."""
         if len(rows) == 0:
             return
         if self.is_empty:
-            self.is_empty = False
-            now = datetime.now(UTC).replace(tzinfo=None)
-            self.append(
-                "revision", [{"token": self.token, "action": self._action, "author": user(), "created_at": now}]
-            )
+            self._record()
         schema = arrow_schema(name)
         if not isinstance(rows, pa.Table):
             rows = _as_table(name, rows)
         columns = dict(zip(rows.column_names, rows.columns, strict=True))
         assert set(columns) <= set(schema.names), set(columns) - set(schema.names)
-        columns["revision"] = pa.repeat(self.number, len(rows))
+        if not is_replayed:
+            columns["revision"] = pa.repeat(self.number, len(rows))
         complete = pa.table(
             [_storable(columns.get(field.name, pa.nulls(len(rows))).cast(field.type)) for field in schema], schema
         )

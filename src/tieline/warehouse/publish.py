@@ -57,7 +57,7 @@ def spooled_revision(store: Store, action: str) -> Iterator[Revision]:
         if spooled := {name: folder / name for name, writer in writers.items() if writer}:
             # The revision is committed. If publishing fails, the next query tries again and reports it.
             with suppress(OSError, TielineError):
-                _publish(store, revision.number, spooled)
+                _publish(store, range(revision.first_number, revision.number + 1), spooled)
 
 
 @contextmanager
@@ -75,7 +75,7 @@ def scratch_folder(warehouse: Path) -> Iterator[Path]:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _publish(store: Store, spooled_number: int = 0, spooled: dict[str, Path] | None = None) -> None:
+def _publish(store: Store, spooled_numbers: range = range(0), spooled: dict[str, Path] | None = None) -> None:
     folder = store.location.warehouse
     with locked(folder / "publish.lock"), store.reading() as connection:
         (folder / "parts").mkdir(exist_ok=True)
@@ -85,9 +85,9 @@ def _publish(store: Store, spooled_number: int = 0, spooled: dict[str, Path] | N
         latest = connection.execute(sa.select(provenance.store_state.c.last_revision)).scalar_one()
         if manifest.revision == latest:
             return
-        if spooled and manifest.revision < spooled_number:
-            _advance(connection, folder / "parts", manifest, spooled_number - 1, {})
-            _advance(connection, folder / "parts", manifest, spooled_number, spooled)
+        if spooled and manifest.revision < spooled_numbers[0]:
+            _advance(connection, folder / "parts", manifest, spooled_numbers[0] - 1, {})
+            _advance(connection, folder / "parts", manifest, spooled_numbers[-1], spooled)
         _advance(connection, folder / "parts", manifest, latest, {})
         manifest.write(folder)
         with locked(folder / "readers.lock", wait=False) as is_unread:

@@ -22,14 +22,21 @@ _ASKS_FOR_CATALOGUE = re.compile(r"\b(show|describe|information_schema|duckdb_\w
 @contextmanager
 def read_only(location: Location, query: str, as_of: int | str | date | None = None) -> Iterator[Any]:
     """Yields a connection on which the query is safe to run."""
-    with snapshot(location, as_of) as warehouse:
-        try:
-            _define_and_lock(warehouse, query)
+    with snapshot(location, as_of) as warehouse, guard(warehouse, query):
+        yield warehouse.connection
+
+
+@contextmanager
+def guard(warehouse: Snapshot, *queries: str) -> Iterator[None]:
+    """Lock the snapshot down for good, so that the queries are safe to run. Their failures become TielineError."""
+    try:
+        _define_and_lock(warehouse, " ".join(queries))
+        for query in queries:
             _refuse_unless_query(warehouse.connection, query)
-            yield warehouse.connection
-        except duckdb.Error as error:
-            hint = f"\nThe views are: {', '.join(warehouse.views)}" * isinstance(error, duckdb.CatalogException)
-            raise TielineError(f"{error}{hint}") from None
+        yield
+    except duckdb.Error as error:
+        hint = f"\nThe views are: {', '.join(warehouse.views)}" * isinstance(error, duckdb.CatalogException)
+        raise TielineError(f"{error}{hint}") from None
 
 
 def _define_and_lock(warehouse: Snapshot, query: str) -> None:

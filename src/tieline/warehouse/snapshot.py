@@ -133,7 +133,9 @@ def _revision_number(folder: Path, manifest: Manifest, as_of: int | str | date) 
         raise TielineError(f"--as-of takes a revision number or a date such as 2027-03-31, not {as_of!r}") from None
     with closing(connect(folder / "spill")) as connection:
         latest = Snapshot(connection, folder, manifest, manifest.revision)
-        [(number,)] = latest.execute(f"SELECT max(revision) FROM revision WHERE created_at::DATE <= '{day}'").fetchall()
+        # Imported revisions keep their dates, but were not in the store before the import.
+        later = f"SELECT revision FROM revision WHERE created_at::DATE > '{day}'"
+        [(number,)] = latest.execute(f"SELECT max(revision) FROM revision WHERE revision < ALL ({later})").fetchall()
     if number is None:
         raise TielineError(f"the store has no revision on or before {day}")
     return int(number)
