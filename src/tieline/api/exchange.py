@@ -1,17 +1,40 @@
 """The part of the Python API that writes and reads bundles."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tieline.api.base import AsOf, Base, PathLike
+from tieline.api.base import AsOf, Base, PathLike, several
 
 if TYPE_CHECKING:
     from tieline.warehouse.export import Bundle
 
 
 class Exchange(Base):
-    def export(self, folder: PathLike, *, include_restricted: bool = False, as_of: AsOf = None) -> "Bundle":
-        """Write one revision as Parquet files with a description. Restricted sources are left out unless asked for."""
+    def export(
+        self,
+        folder: PathLike,
+        *,
+        sql: str | Mapping[str, str] | None = None,
+        format: str | Sequence[str] | None = None,
+        include_restricted: bool = False,
+        include_originals: bool = False,
+        as_of: AsOf = None,
+    ) -> "Bundle":
+        """Write one revision as Parquet files with a description. Restricted sources are left out unless asked for.
+
+        `sql` is a query, or several by table name, to write in place of the whole store. `format` adds "csv" or
+        "xlsx" files. `include_originals` adds the files that were loaded.
+        """
         from tieline.warehouse.export import export
 
-        return export(self.location, Path(folder), include_restricted, as_of)
+        queries = {"result": sql} if isinstance(sql, str) else sql
+        return export(
+            self.location,
+            Path(folder),
+            include_restricted,
+            as_of,
+            queries=queries,
+            formats=several(format),
+            include_originals=include_originals,
+        )

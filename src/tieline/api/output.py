@@ -1,4 +1,4 @@
-"""Writing rows as a table, CSV, JSON or Parquet. It imports nothing heavy, for the quick path of `tieline sql`."""
+"""Writing rows as a table, CSV, JSON, Parquet or xlsx. It imports nothing heavy, so `tieline sql` starts quickly."""
 
 import csv
 import json
@@ -6,20 +6,17 @@ import math
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
 from tieline.errors import TielineError
+from tieline.warehouse.spreadsheets import Rows, csv_cell, distinct_names, write_xlsx
 
-FORMATS = ("table", "csv", "json", "parquet")
+FORMATS = ("table", "csv", "json", "parquet", "xlsx")
 
-Rows = Iterable[Sequence[Any]]
-
-# What a spreadsheet would run as a formula. Signed numbers and handbook cells such as -114.1(2) are left alone.
-_FORMULA = re.compile(r"\s*[=@]|[\t\r]|\s*[-+](?![-+\d.,\s()eE±]*(dec|sub)?$)")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -30,7 +27,7 @@ def write_frame(frame: Any, format: str | None = None, output: Path | None = Non
     if _chosen(format, output) == "parquet":
         _write_parquet(table.to_reader(), output)
     else:
-        _write_text(table.column_names, zip(*table.to_pydict().values(), strict=True), _chosen(format, output), output)
+        _write_rows(table.column_names, zip(*table.to_pydict().values(), strict=True), _chosen(format, output), output)
 
 
 def write_result(connection: Any, query: str, format: str | None, output: Path | None) -> None:
@@ -40,7 +37,7 @@ def write_result(connection: Any, query: str, format: str | None, output: Path |
     else:
         result = connection.execute(query)
         rows = chain.from_iterable(iter(lambda: result.fetchmany(10_000), []))
-        _write_text([column[0] for column in result.description], rows, _chosen(format, output), output)
+        _write_rows([column[0] for column in result.description], rows, _chosen(format, output), output)
 
 
 def _chosen(format: str | None, output: Path | None) -> str:
@@ -52,6 +49,8 @@ def _chosen(format: str | None, output: Path | None) -> str:
 def _opened(output: Path | None, is_binary: bool) -> Iterator[IO[Any]]:
     """A file is replaced only by a whole result."""
     if output is None:
+        if is_binary and sys.stdout.isatty():
+            raise TielineError("that format is binary: give --output FILE")
         yield sys.stdout.buffer if is_binary else sys.stdout
         return
     is_replaceable = not output.exists() or (output.is_file() and not output.is_symlink())
@@ -71,8 +70,6 @@ def _opened(output: Path | None, is_binary: bool) -> Iterator[IO[Any]]:
 def _write_parquet(batches: Any, output: Path | None) -> None:
     import pyarrow.parquet as pq
 
-    if output is None and sys.stdout.isatty():
-        raise TielineError("Parquet is binary: give --output FILE")
     with (
         _opened(output, is_binary=True) as stream,
         pq.ParquetWriter(stream, batches.schema, compression="zstd") as writer,
@@ -81,28 +78,23 @@ def _write_parquet(batches: Any, output: Path | None) -> None:
             writer.write_batch(batch)
 
 
-def _write_text(columns: Sequence[str], rows: Rows, format: str, output: Path | None) -> None:
-    with _opened(output, is_binary=False) as stream:
-        if format == "csv":
+def _write_rows(columns: Sequence[str], rows: Rows, format: str, output: Path | None) -> None:
+    with _opened(output, is_binary=format == "xlsx") as stream:
+        if format == "xlsx":
+            write_xlsx("result", columns, rows, stream)
+        elif format == "csv":
             writer = csv.writer(stream, lineterminator="\n")
-            writer.writerows([_csv_cell(cell) for cell in row] for row in chain([columns], rows))
+            writer.writerows([csv_cell(cell) for cell in row] for row in chain([columns], rows))
         elif format == "json":
             _write_json(columns, rows, stream)
         else:
             stream.writelines(f"{line}\n" for line in table_lines(columns, rows))
 
 
-def _csv_cell(cell: Any) -> Any:
-    if isinstance(cell, bool):
-        return str(cell).lower()
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-
-
 def _write_json(columns: Sequence[str], rows: Rows, stream: IO[str]) -> None:
     from decimal import Decimal
 
-    # A join may repeat a column's name, and an object can hold it only once.
-    keys = [name if name not in columns[:i] else f"{name}_{columns[:i].count(name)}" for i, name in enumerate(columns)]
+    keys = distinct_names(columns)
     encoder = json.JSONEncoder(
         ensure_ascii=False, default=lambda cell: float(cell) if isinstance(cell, Decimal) else str(cell)
     )

@@ -1,7 +1,8 @@
 """The data dictionary: every view and column, with its type and meaning."""
 
+import re
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,7 +42,7 @@ def document(store: Store) -> str:
             return document(store)
     with snapshot(store.location) as warehouse:
         contents = [f"| [{name}](#{name}) | {view.row_is} |\n" for name, view in warehouse.views.items()]
-        views = as_markdown(warehouse, warehouse.views)
+        views = _as_markdown(warehouse)
     functions = [
         f"| `{name}({', '.join(FUNCTION_ARGUMENTS)})` | {function.description} |\n"
         for name, function in FUNCTIONS.items()
@@ -52,15 +53,19 @@ def document(store: Store) -> str:
     ])  # fmt: skip
 
 
-def as_markdown(warehouse: Snapshot, names: Iterable[str]) -> str:
+def _as_markdown(warehouse: Snapshot) -> str:
     sections = []
-    for name in names:
-        view = warehouse.views[name]
-        rows = [
-            f"| `{entry.column}` | {entry.type.lower()} | {entry.description} |"
-            for entry in columns_of(warehouse, name)
-        ]
-        sections.append(
-            "\n".join([f"## {name}", "", f"{view.row_is}.", "", "| Column | Type | Meaning |", "|---|---|---|", *rows])
-        )
+    for name, view in warehouse.views.items():
+        rows = [(f"`{e.column}`", e.type.lower(), e.description) for e in columns_of(warehouse, name)]
+        sections.append(f"## {name}\n\n{view.row_is}.\n\n{markdown_table(('Column', 'Type', 'Meaning'), rows)}")
     return "\n\n".join(sections) + "\n"
+
+
+def markdown_table(headings: Sequence[str], rows: Iterable[Sequence[str | None]]) -> str:
+    lines = ["| " + " | ".join(cell or "" for cell in row) + " |" for row in (headings, *rows)]
+    return "\n".join([lines[0], "|---" * len(headings) + "|", *lines[1:]])
+
+
+def escaped(text: str | None) -> str:
+    """A user's text, for one cell of Markdown."""
+    return re.sub(r"[\\`*|<\[\]&]", r"\\\g<0>", re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text or ""))

@@ -1,27 +1,60 @@
 """Commands that write and read bundles."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
 from tieline.api.cli.options import as_of_option, location_options, working
+from tieline.api.output import plain_text
+from tieline.errors import TielineError
+
+_MOST_NAMED = 20
 
 
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--sql", metavar="[NAME=]QUERY", multiple=True, help="Write this table in place of the whole store.")
+@click.option("--format", type=click.Choice(["parquet", "csv", "xlsx"]), multiple=True, help="Written beside Parquet.")
 @click.option("--include-restricted", is_flag=True, help="Also export sources that were loaded with --restricted.")
+@click.option("--include-originals", is_flag=True, help="Also export the loaded files, with all their columns.")
 @as_of_option
 @location_options
-def export(folder: Path, **options: Any) -> None:
-    """Write the store as a folder of Parquet files that opens without tieline."""
-    from tieline.warehouse.export import describe_left_out
+def export(folder: Path, sql: Sequence[str], **options: Any) -> None:
+    """Write the store as a folder of Parquet files that opens without tieline.
+
+    --sql and --format may be repeated.
+    """
+    from tieline.warehouse.bundle.describing import describe_counts
 
     with working("Exporting") as db:
-        bundle = db.export(folder, **options)
-    click.echo(f"Wrote revision {bundle.revision} to {bundle.folder}: {bundle.rows['measurements']:,} measurements")
+        bundle = db.export(folder, sql=_queries(sql) or None, **options)
+    counts = {f"rows in {name}": count for name, count in bundle.rows.items()}
+    written = describe_counts(counts if sql else {"measurements": bundle.rows["measurements"]})
+    click.echo(f"Wrote revision {bundle.revision} to {bundle.folder}: {written}")
     if bundle.left_out:
-        click.echo(f"Left out as restricted: {describe_left_out(bundle.left_out)}", err=True)
+        _say(f"Left out as restricted: {describe_counts(bundle.left_out)}")
+    if names := bundle.restricted_sources:
+        more = f", and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
+        where = "in the bundle" if options["include_restricted"] else "which the bundle does not name"
+        _say(f"Restricted sources, {where}: {', '.join(names[:_MOST_NAMED])}{more}")
+
+
+def _queries(given: Sequence[str]) -> dict[str, str]:
+    queries: dict[str, str] = {}
+    for text in given:
+        named = re.fullmatch(r"\s*(\w+)\s*=(.*)", text, re.DOTALL)
+        name, query = named.groups() if named else ("result", text)
+        if name in queries:
+            raise TielineError(f'two queries are named {name}: give each its own name, as in --sql "NAME=SELECT ..."')
+        queries[name] = query.strip()
+    return queries
+
+
+def _say(message: str) -> None:
+    click.echo(plain_text(message), err=True)
 
 
 COMMANDS = (export,)
