@@ -14,7 +14,7 @@ from tieline.models.saft.compiled import inner, kernel
 from tieline.models.saft.constants import GAS_CONSTANT
 from tieline.models.saft.helmholtz import AMOUNTS, TEMPERATURE, scales
 from tieline.models.saft.potentials import UNSTABLE_BELOW, expand, least_distance, solve, stiffness
-from tieline.models.saft.roots import COLDEST, DENSEST, loose_liquid
+from tieline.models.saft.roots import COLDEST, DENSEST, loose_liquid, response
 
 SOLVED, NOT_FOUND, SPLITS = range(3)
 
@@ -40,12 +40,13 @@ def _estimate(u: Array, known: Array, is_dew: bool, at_pressure: bool, given: fl
     temperature = 1.15 * depth if at_pressure else given
     for attempt in range(12):
         u[TEMPERATURE] = temperature
-        liquid, _, pressure, slope = loose_liquid(u, n)
+        liquid, isotherm = loose_liquid(u, n)
         if math.isnan(liquid):
             return attempt > 0
         a = expand(u, n, liquid, at_pressure, table)
+        compressibility, slope, _ = response(isotherm, liquid)
         for i in range(n):
-            z[i] = (table[i, n] - pressure / liquid * stiffness(u, n, table, i) / slope) * (-1 if is_dew else 1)
+            z[i] = (table[i, n] - compressibility * stiffness(u, n, table, i) / slope) * (-1 if is_dew else 1)
         before, z[n + 1] = u[AMOUNTS], math.log(temperature)
         ratio = _set_amounts(u, known, z, 1.0)
         vapor = liquid / ratio if is_dew else liquid * ratio

@@ -22,6 +22,11 @@ def kernel(function: Function) -> Function:
     return njit(cache=True, error_model="numpy", no_cfunc_wrapper=True, nogil=True)(function)
 
 
-def inner(function: Function) -> Function:
-    """Called only from compiled code."""
-    return njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+def inner(function: Function, is_inlined: bool = False) -> Function:
+    """Called only from compiled code. It cannot make arrays, and so need not count references to them."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False, "forceinline": is_inlined}
+    return njit(error_model="numpy", **options)(function)
+
+
+def inlined(function: Function) -> Function:
+    return inner(function, is_inlined=True)

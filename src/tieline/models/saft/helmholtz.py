@@ -14,7 +14,7 @@ import numpy as np
 
 from tieline.models.family import Array
 from tieline.models.saft import constants
-from tieline.models.saft.compiled import inner
+from tieline.models.saft.compiled import inlined, inner
 from tieline.models.saft.jets import LANES, Jet, exp, expm1, jet, lane, load, log, log1p, save, sqrt
 
 NOTHING, TEMPERATURE, DENSITY, AMOUNTS = -1, 0, 1, 2
@@ -30,12 +30,12 @@ def inputs(parameters: Array, xi: Array, eta: Array) -> Array:
     return np.concatenate([np.zeros(AMOUNTS + n), parameters, xi, eta, np.zeros(LANES * n * (n + 1))], axis=None)
 
 
-@inner
+@inlined
 def _input(u: Array, index: int, by: tuple[int, int]) -> Jet:
     return jet(u[index], 1.0 if index == by[0] else 0.0, 1.0 if index == by[1] else 0.0)
 
 
-@inner
+@inlined
 def _pair(u: Array, n: int, i: int, j: int, by: tuple[int, int]) -> tuple[Jet, Jet]:
     """The diameter and the well depth between segments of two components, for i <= j."""
     first, second = AMOUNTS + n + N_PARAMETERS * i, AMOUNTS + n + N_PARAMETERS * j
@@ -49,12 +49,12 @@ def _pair(u: Array, n: int, i: int, j: int, by: tuple[int, int]) -> tuple[Jet, J
     )
 
 
-@inner
+@inlined
 def _segments(u: Array, n: int, i: int, by: tuple[int, int]) -> Jet:
     return _input(u, AMOUNTS + i, by) * _input(u, AMOUNTS + n + N_PARAMETERS * i + SEGMENTS, by)
 
 
-@inner
+@inlined
 def _one_fluid(u: Array, n: int, by: tuple[int, int]) -> tuple[Jet, Jet, Jet, Jet]:
     """The amounts of molecules and of segments, the reduced density per unit of u[DENSITY], and the well depth."""
     molecules = segments = volume = depth = jet(0.0, 0.0, 0.0)
@@ -77,9 +77,9 @@ def scales(u: Array, n: int) -> tuple[float, float]:
     return lane(depth, 0), 1 / lane(packing, 0)
 
 
-@inner
-def _lennard_jones(t: Jet, r: Jet) -> Jet:
-    beta, root, squared = 1 / t, sqrt(t), r * r
+@inlined
+def _lennard_jones(t: Jet, beta: Jet, r: Jet) -> Jet:
+    root, squared = sqrt(t), r * r
     beta2 = beta * beta
     total, power = jet(0.0, 0.0, 0.0), r
     a, b = constants.LJ_POLYNOMIAL, constants.LJ_GAUSSIAN
@@ -95,9 +95,8 @@ def _lennard_jones(t: Jet, r: Jet) -> Jet:
     return (total + gaussian * beta2) * beta
 
 
-@inner
-def _log_pair_correlation(t: Jet, r: Jet) -> Jet:
-    beta = 1 / t
+@inlined
+def _log_pair_correlation(beta: Jet, r: Jet) -> Jet:
     beta2 = beta * beta
     beta3, beta4 = beta2 * beta, beta2 * beta2
     total, a = jet(0.0, 0.0, 0.0), constants.PAIR_CORRELATION
@@ -106,12 +105,12 @@ def _log_pair_correlation(t: Jet, r: Jet) -> Jet:
     return log1p(total)
 
 
-@inner
+@inlined
 def _cubic(table: Array, row: int, powers: tuple[Jet, Jet, Jet]) -> Jet:
     return table[row, 0] + table[row, 1] * powers[0] + table[row, 2] * powers[1] + table[row, 3] * powers[2]
 
 
-@inner
+@inlined
 def _dipoles(u: Array, n: int, by: tuple[int, int], r: Jet) -> Jet:
     """The Pade approximant of the pair and triplet terms."""
     temperature, strengths = _input(u, TEMPERATURE, by), AMOUNTS + n + N_PARAMETERS * n + 2 * n * n
@@ -130,7 +129,7 @@ def _dipoles(u: Array, n: int, by: tuple[int, int], r: Jet) -> Jet:
         for i in range(j + 1):
             sigma, epsilon = _pair(u, n, i, j, by)
             t = temperature / epsilon
-            log_t, h = log(t), exp(gap4 / t)
+            log_t, h = log(t), exp(gap4 * (epsilon / temperature))
             pair = _cubic(c, 0, powers) + _cubic(c, 1, powers) * exp(0.6 * log_t)
             pair = (pair + _cubic(c, 2, powers) * exp(log_t / 6)) * exp(1 / (t + damping))
             triplet = _cubic(d, 0, powers) + _cubic(d, 1, powers) * t
@@ -149,15 +148,16 @@ def _dipoles(u: Array, n: int, by: tuple[int, int], r: Jet) -> Jet:
     number = constants.AVOGADRO * _input(u, DENSITY, by)
     second, third = -2 * math.pi / 3 * number * pairs, _TRIPLET_FACTOR * number * number * triplets
     # With only a trace of the polar components the ratio is 0/0, and its limit is 0.
-    return second if lane(second, 0) > -1e-80 else second / (1 - third / second)
+    return second if lane(second, 0) > -1e-70 else second * second / (second - third)
 
 
-@inner
+@inlined
 def terms(u: Array, n: int, by: tuple[int, int]) -> tuple[Jet, Jet, Jet]:
     """The reference, chain and dipole parts of `energy`."""
     molecules, segments, packing, depth = _one_fluid(u, n, by)
-    t, r = _input(u, TEMPERATURE, by) / depth, _input(u, DENSITY, by) * packing
-    return segments * _lennard_jones(t, r), (molecules - segments) * _log_pair_correlation(t, r), _dipoles(u, n, by, r)
+    temperature, r = _input(u, TEMPERATURE, by), _input(u, DENSITY, by) * packing
+    t, beta, dipoles = temperature / depth, depth / temperature, _dipoles(u, n, by, r)
+    return segments * _lennard_jones(t, beta, r), (molecules - segments) * _log_pair_correlation(beta, r), dipoles
 
 
 @inner

@@ -1,7 +1,7 @@
 """Exact derivatives in compiled code: a jet is a number with its Taylor series to second order in two variables.
 
-Its lanes are the coefficients of 1, x, y, x^2, xy and y^2. They are one LLVM vector, whose arithmetic is emitted in
-place: jets made of tuples and overloaded operators would each be a function for Numba to compile.
+Its lanes are the coefficients of 1, x, y, x^2, xy and y^2, and also of x^3. They are one LLVM vector, whose arithmetic
+is emitted in place: jets made of tuples and overloaded operators would take Numba far longer to compile.
 """
 
 import math
@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from tieline.models.saft.compiled import inner
+from tieline.models.saft.compiled import inlined
 
 Jet: TypeAlias = Any
 
@@ -61,26 +61,26 @@ def _multiply(builder: Any, a: Any, b: Any) -> Any:
     return _sum_of_products(
         builder,
         builder.fmul(_pick(builder, a, *[0] * LANES), b),
-        (_pick(builder, a, no, 1, 2, 3, 4, 5), _pick(builder, b, *[0] * LANES)),
-        (_pick(builder, a, no, no, no, 1, 1, 2), _pick(builder, b, no, no, no, 1, 2, 2)),
-        (_pick(builder, a, no, no, no, no, 2), _pick(builder, b, no, no, no, no, 1)),
+        (_pick(builder, a, no, 1, 2, 3, 4, 5, 6), _pick(builder, b, *[0] * LANES)),
+        (_pick(builder, a, no, no, no, 1, 1, 2, 1), _pick(builder, b, no, no, no, 1, 2, 2, 3)),
+        (_pick(builder, a, no, no, no, no, 2, no, 3), _pick(builder, b, no, no, no, no, 1, no, 1)),
     )
 
 
-def _compose(builder: Any, jet: Any, value: Any, slope: Any, half_curvature: Any) -> Any:
-    change = _pick(builder, jet, _EMPTY, 1, 2, 3, 4, 5)
-    return _sum_of_products(
-        builder,
-        _pack(builder, value),
-        (_spread(builder, slope), change),
-        (_spread(builder, half_curvature), _multiply(builder, change, change)),
-    )
+def _compose(builder: Any, jet: Any, *taylor: Any) -> Any:
+    """A function of the jet, from that function's first four Taylor coefficients at the jet's value."""
+    change = _pick(builder, jet, _EMPTY, 1, 2, 3, 4, 5, 6)
+    square = _multiply(builder, change, change)
+    cube = builder.fmul(_pick(builder, square, *[_EMPTY] * 6, 3), _pick(builder, jet, *[_EMPTY] * 6, 1))
+    factors = (_spread(builder, coefficient) for coefficient in taylor[1:])
+    return _sum_of_products(builder, _pack(builder, taylor[0]), *zip(factors, (change, square, cube), strict=True))
 
 
 def _reciprocal(builder: Any, jet: Any) -> Any:
     inverse = builder.fdiv(_ONE, builder.extract_element(jet, _INDEX(0)))
     square = builder.fmul(inverse, inverse)
-    return _compose(builder, jet, inverse, builder.fneg(square), builder.fmul(square, inverse))
+    powers = inverse, builder.fneg(square), builder.fmul(square, inverse), builder.fneg(builder.fmul(square, square))
+    return _compose(builder, jet, *powers)
 
 
 def _lowering(name: str) -> Callable[..., Any]:
@@ -129,8 +129,8 @@ def lane(typing: Any, of: Any, index: Any) -> Any:
 
 
 @_intrinsic
-def _function_of(typing: Any, of: Any, value: Any, slope: Any, half_curvature: Any) -> Any:
-    return _JET(_JET, *[types.float64] * 3), lambda context, builder, signature, args: _compose(builder, *args)
+def _function_of(typing: Any, of: Any, value: Any, first: Any, second: Any, third: Any) -> Any:
+    return _JET(_JET, *[types.float64] * 4), lambda context, builder, signature, args: _compose(builder, *args)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -152,31 +152,32 @@ def save(typing: Any, array: Any, index: Any, saved: Any) -> Any:
     return types.void(array, types.intp, _JET), lower
 
 
-@inner
+@inlined
 def expm1(of: Jet) -> Jet:
-    value = math.expm1(lane(of, 0))
-    return _function_of(of, value, value + 1, (value + 1) / 2)
+    value = math.expm1(lane(of, 0)) if abs(lane(of, 0)) < 0.01 else math.exp(lane(of, 0)) - 1  # Which is quicker.
+    return _function_of(of, value, value + 1, (value + 1) / 2, (value + 1) * (1 / 6))
 
 
-@inner
+@inlined
 def exp(of: Jet) -> Jet:
     value = math.exp(lane(of, 0))
-    return _function_of(of, value, value, value / 2)
+    return _function_of(of, value, value, value / 2, value * (1 / 6))
 
 
-@inner
+@inlined
 def log(of: Jet) -> Jet:
     inverse = 1 / lane(of, 0)
-    return _function_of(of, math.log(lane(of, 0)), inverse, -inverse * inverse / 2)
+    return _function_of(of, math.log(lane(of, 0)), inverse, -0.5 * inverse**2, (1 / 3) * inverse**3)
 
 
-@inner
+@inlined
 def log1p(of: Jet) -> Jet:
-    inverse = 1 / (1 + lane(of, 0))
-    return _function_of(of, math.log1p(lane(of, 0)), inverse, -inverse * inverse / 2)
+    rounded = 1 + lane(of, 0)
+    return log(1 + of) + (lane(of, 0) - (rounded - 1)) / rounded
 
 
-@inner
+@inlined
 def sqrt(of: Jet) -> Jet:
     root = math.sqrt(lane(of, 0))
-    return _function_of(of, root, 0.5 / root, -0.125 / (root * root * root))
+    inverse = 1 / lane(of, 0)
+    return _function_of(of, root, root * inverse / 2, root * inverse**2 / -8, root * inverse**3 / 16)

@@ -135,17 +135,22 @@ class Mixture:
         (x,) = self.rows(fractions)
         depth, unit = self.scales(x)
         temperature, density = 2 * depth, 0.27 * unit
-        for width in np.geomspace(0.2, 1e-4, 25):
-            # A parabola through three exact slopes finds the flattest place, and a secant the temperature.
-            low, middle, high, warm = (
-                self.residual(x, temperature * (1 + dt), density * (1 + drho)).pressure_by_density
-                for dt, drho in ((0, -width), (0, 0), (0, width), (1e-6, 0))
+        for _ in range(25):
+            # Newton's steps in turn: to the flattest place of the isotherm, and to where that place is level.
+            (slope, bend), (_, denser), (warmer, _) = (
+                self._shape(x, temperature * (1 + dt), density * (1 + drho))
+                for dt, drho in ((0, 0), (0, 1e-6), (1e-6, 0))
             )
-            density = density * (1 + np.clip(width * (low - high) / (2 * abs(low + high - 2 * middle)), -0.1, 0.1))
-            temperature = temperature * (1 + np.clip(1e-6 * middle / (middle - warm), -0.15, 0.3))
+            density = density * (1 - np.clip(1e-6 * bend / abs(denser - bend), -0.1, 0.1))
+            temperature = temperature * (1 - np.clip(1e-6 * slope / (warmer - slope), -0.3, 0.15))
         found = self.residual(x, temperature, density)
         solved = np.where(abs(found.pressure_by_density) < 1e-6 * temperature, 1, np.nan)
         return CriticalPoint(temperature * solved, found.pressure * solved, density * solved)
+
+    def _shape(self, x: Array, temperature: Array, density: Array) -> tuple[Array, Array]:
+        """The first two derivatives of p/RT by the density, without units."""
+        first, second, third = self.expansion(x, temperature, density).T[[1, 3, 6]] * density ** np.c_[1:4]
+        return 1 + 2 * (first + second), 2 * first + 8 * second + 6 * third
 
     def bubble(
         self,

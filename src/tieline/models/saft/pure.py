@@ -14,7 +14,6 @@ from tieline.models.family import Array
 from tieline.models.saft import roots
 from tieline.models.saft.helmholtz import AMOUNTS, DENSITY, N_PARAMETERS, inputs
 
-_INPUTS = inputs(np.ones((1, N_PARAMETERS)), np.ones(1), np.ones(1))
 _NO_GRADIENTS = np.empty((0, 4, N_PARAMETERS))
 
 
@@ -30,6 +29,8 @@ class Saturation(NamedTuple):
 
 def saturation(parameters: ArrayLike, temperature: ArrayLike) -> Saturation:
     """The rows of parameters[..., 4] broadcast against the temperatures."""
+    if isinstance(temperature, float) and (one := np.asarray(parameters, float)).shape == (N_PARAMETERS,):
+        return Saturation._make(roots.one_saturation(one, temperature))  # Making arrays would double its time.
     return _solve(parameters, temperature, False)[0]
 
 
@@ -48,7 +49,7 @@ def _solve(parameters: ArrayLike, temperature: ArrayLike, with_gradients: bool) 
         sets, temperatures = np.broadcast_to(sets, (*shape, 4)).copy(), np.broadcast_to(temperatures, shape).copy()
     found = np.empty((4, temperatures.size))
     gradients = np.empty((temperatures.size, 4, N_PARAMETERS)) if with_gradients else _NO_GRADIENTS
-    roots.saturations(_INPUTS.copy(), sets.reshape(-1, N_PARAMETERS), temperatures.ravel(), found, gradients)
+    roots.saturations(sets.reshape(-1, N_PARAMETERS), temperatures.ravel(), found, gradients)
     found = found.reshape(4, *shape)
     if with_gradients:
         gradients = gradients.reshape(*shape, 4, N_PARAMETERS)
