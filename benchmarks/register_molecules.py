@@ -16,6 +16,7 @@ from synthetic import branched_molecules
 import tieline
 from tieline.chem.claims import Claim
 from tieline.etl.batch import Subject
+from tieline.etl.loading.identities import Identities
 from tieline.etl.loading.subjects import Subjects
 from tieline.schema.location import Location
 from tieline.schema.store import Store
@@ -26,7 +27,7 @@ COUNT = 100_000
 def with_tieline(folder, smiles):
     """The steps of a load that identify and register its molecules."""
     store = Store(Location.find(folder / "home"))
-    subjects = Subjects(store)
+    subjects = Subjects(Identities.in_store(store))
     subjects.resolve([Subject((Claim(smiles=text),)) for text in smiles], "line")
     with store.revision("register") as revision:
         assert len(subjects.register(revision).molecule_ids) == COUNT

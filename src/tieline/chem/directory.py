@@ -47,11 +47,18 @@ def find(field: Literal["cas", "formula", "inchikey", "name"], keys: Collection[
     """The entries for each key that has any. Names are given in lower case, and match synonyms too."""
     if not keys:
         return {}
-    column, owners = _names() if field == "name" else (_entries()[field].combine_chunks(), None)
-    hits = pc.indices_nonzero(pc.is_in(column, pa.array(list(keys), pa.string())))
-    entries = _entries().take(hits if owners is None else owners.take(hits))
+    if field == "name":
+        column, owners = _names()
+        hits = pc.indices_nonzero(pc.is_in(column, pa.array(list(keys), pa.string())))
+        matched, positions = column.take(hits).to_pylist(), owners.take(hits)
+    else:
+        index = _index(field)
+        if not (pairs := sorted((position, key) for key in set(keys) for position in index.get(key, ()))):
+            return {}
+        positions, matched = map(list, zip(*pairs, strict=True))
+    entries = _entries().take(positions)
     found: dict[str, list[Entry]] = defaultdict(list)
-    for key, *fields in zip(column.take(hits).to_pylist(), *entries.to_pydict().values(), strict=True):
+    for key, *fields in zip(matched, *entries.to_pydict().values(), strict=True):
         if (entry := Entry(*fields)) not in found[key]:
             found[key].append(entry)
     return dict(found)
@@ -79,6 +86,15 @@ def _lines() -> pa.Array:
 def _entries() -> pa.Table:
     fields = pc.split_pattern(_lines(), "\t", max_splits=max(_FIELDS.values()) + 1)
     return pa.table({name: pc.list_element(fields, position) for name, position in _FIELDS.items()})
+
+
+@cache
+def _index(field: str) -> dict[str, list[int]]:
+    """The positions of each key. A folder of small files asks for a few keys thousands of times."""
+    index = defaultdict(list)
+    for position, key in enumerate(_entries()[field].to_pylist()):
+        index[key].append(position)
+    return dict(index)
 
 
 @cache

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from tieline.errors import TielineError
 from tieline.etl.inputs import NotLoaded, expand
-from tieline.etl.loading.loader import Outcome, load_file
+from tieline.etl.loading.loader import Outcome
+from tieline.etl.loading.pipeline import load_files
 from tieline.etl.loading.settings import LoadSettings, write_map_file
 from tieline.etl.quality.check import check_load
 from tieline.etl.readers import table
@@ -17,18 +18,7 @@ from tieline.schema.store import Store
 
 def load_paths(store: Store, paths: Iterable[str | os.PathLike[str]], settings: LoadSettings) -> Iterator[Outcome]:
     """Each file is one transaction. One that cannot be loaded does not stop the others."""
-    has_replaced = False
-    for file in expand(paths, store.location.home):
-        if isinstance(file, NotLoaded):
-            yield Outcome(file.name, "failed" if file.is_failure else "skipped", file.reason)
-        elif has_replaced:
-            yield Outcome(file.name, "failed", "--replaces takes one file. Load further ones with --source")
-        else:
-            has_replaced = settings.replaces is not None
-            try:
-                yield load_file(store, file, reader_for(file), settings)
-            except (TielineError, OSError) as error:
-                yield Outcome(file.name, "failed", str(error))
+    return load_files(store, expand(paths, store.location.home), settings)
 
 
 def ingest(

@@ -73,14 +73,14 @@ class FileStore:
     def read(self, sha256: str) -> bytes:
         return self.fetch(sha256).read_bytes()
 
-    def keep(self, stream: IO[bytes], sha256: str) -> None:
-        """The file is whole and durable on return, so before the revision that names it commits."""
-        if not self._main.has(sha256) and not self._main.write(stream, sha256):
+    def keep(self, stream: IO[bytes], sha256: str, replace: bool = False) -> None:
+        """The file is whole and durable on return. One that is there already is trusted, unless `replace`."""
+        if (replace or not self._main.has(sha256)) and not self._main.write(stream, sha256):
             raise TielineError("the file changed while it was being read, or does not match its checksum")
 
-    def keep_file(self, path: Path, sha256: str) -> None:
+    def keep_file(self, path: Path, sha256: str, replace: bool = False) -> None:
         with path.open("rb") as stream:
-            self.keep(stream, sha256)
+            self.keep(stream, sha256, replace)
 
     def keep_bytes(self, content: bytes) -> str:
         sha256 = hashlib.sha256(content).hexdigest()
@@ -113,11 +113,17 @@ class _Place:
         import fsspec
 
         if self._folder:
-            yield fsspec.filesystem("file"), str(self._folder)
+            try:
+                yield fsspec.filesystem("file"), str(self._folder)
+            except OSError as error:
+                error.filename = error.filename or str(self._folder)
+                raise
             return
         # Each protocol has errors of its own, and their text may quote the URL with its password.
         try:
-            filesystem, root = fsspec.url_to_fs(self._url, use_listings_cache=False, skip_instance_cache=True)
+            # Object stores' clients reconnect and serve many threads. A session such as FTP's does neither.
+            is_session = not fsspec.get_filesystem_class(self._url.partition(":")[0]).async_impl
+            filesystem, root = fsspec.url_to_fs(self._url, use_listings_cache=False, skip_instance_cache=is_session)
             yield filesystem, root.rstrip("/")
         except TielineError:
             raise

@@ -42,8 +42,7 @@ def identify_as_given(store: Store, claims: Sequence[Claim], use_names: bool) ->
     """
     if not claims or not store.exists():
         return identify(claims)
-    with store.reading() as connection:
-        decided: dict[str, str] = dict(map(tuple, connection.exec_driver_sql(_DECIDED)))
+    decided = decided_structures(store)
     results = identify(claims, decided=decided)
     failed = [index for index, result in enumerate(results) if isinstance(result, IdentityError)]
     if not failed:
@@ -64,6 +63,12 @@ def structure_as_given(store: Store, identifier: str) -> Structure:
     if isinstance(found, IdentityError):
         raise found
     return found.structure
+
+
+def decided_structures(store: Store) -> dict[str, str]:
+    """The SMILES that reviewers have given to names and CAS numbers."""
+    with store.reading() as connection:
+        return dict(map(tuple, connection.exec_driver_sql(_DECIDED)))
 
 
 def kept_structures(store: Store) -> dict[str, Structure]:

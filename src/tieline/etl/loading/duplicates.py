@@ -4,13 +4,18 @@ A duplicate has the same source, subject, state, property and value. The search 
 revision lock, because a unique index in the store would triple the time of a load.
 """
 
+import tempfile
+import uuid
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from tieline.etl.loading import small_duplicates
+from tieline.etl.loading.small_duplicates import MEANING, READING
 from tieline.etl.loading.staging import Staging
 from tieline.schema.views.fragments import follow_merges, kept
 from tieline.warehouse.snapshot import Snapshot, connect, literal
@@ -18,16 +23,22 @@ from tieline.warehouse.snapshot import Snapshot, connect, literal
 # DuckDB spills to disk past this.
 MEMORY_LIMIT = "600MB"
 
-_MEANING = ("property_id", "phase", "origin", "method_id", "reference_state", "standard_state")
 _SUBJECT = ("system_id", "solvent_id", "geometry_id")
-_READING = ("temperature_k", "pressure_pa", "value", "value_max", "qualifier")
 _COMPOSITION = (
     "string_agg((phase, {molecule}, mole_fraction, concentration_mol_m3)::TEXT, ',' ORDER BY phase, {molecule})"
 )
 
 
 def _staged(staging: Staging, kind: str) -> str:
+    if staging.folder is None:
+        return f"held_{kind}"
     return f"read_parquet([{', '.join(map(literal, staging.files(kind)))}], hive_partitioning = false)"
+
+
+def _held(staging: Staging) -> dict[str, pa.Table]:
+    """The tables that `_staged` names, for a file that is staged in memory."""
+    kinds = () if staging.folder else ("values", "compositions")
+    return {f"held_{kind}": pa.concat_tables(table for (table,) in staging.read(kind)) for kind in kinds}
 
 
 def repeated_in_file(staging: Staging) -> NDArray[np.int64]:
@@ -36,8 +47,10 @@ def repeated_in_file(staging: Staging) -> NDArray[np.int64]:
     numbers = [
         meanings.setdefault(c._replace(heading="", molar_mass_power=0), len(meanings)) for c, _ in staging.columns
     ]
+    if small_duplicates.is_small(staging):
+        return np.array(small_duplicates.repeated_in_file(staging, numbers), dtype=np.int64)
     columns = pa.table({"column": pa.arange(0, len(numbers)), "meaning": pa.array(numbers, pa.int64())})
-    key = ", ".join(("subject", "meaning", "molecule", "composition", *_READING))
+    key = ", ".join(("subject", "meaning", "molecule", "composition", *READING))
     # The hash only narrows the search down. Equality of the whole key decides.
     query = f"""
         WITH mix AS (
@@ -48,8 +61,10 @@ def repeated_in_file(staging: Staging) -> NDArray[np.int64]:
             LEFT JOIN mix USING (row))
         SELECT staged FROM keyed WHERE hash({key}) IN (SELECT hash({key}) FROM keyed GROUP BY 1 HAVING count(*) > 1)
         QUALIFY row_number() OVER (PARTITION BY {key} ORDER BY staged) > 1"""
-    with connect(staging.folder / "spill", memory_limit=MEMORY_LIMIT, preserve_insertion_order=False) as connection:
-        connection.register("columns", columns)
+    spill = (staging.folder or Path(tempfile.gettempdir())) / f"spill-{uuid.uuid4().hex}"
+    with connect(spill, memory_limit=MEMORY_LIMIT, preserve_insertion_order=False) as connection:
+        for name, table in {"columns": columns, **_held(staging)}.items():
+            connection.register(name, table)
         return connection.execute(query).fetchnumpy()["staged"].astype(np.int64)
 
 
@@ -71,8 +86,8 @@ def already_stored(
     query = f"""
         WITH old_load AS (SELECT load_id FROM load WHERE source_id = $1),
         old_value AS (FROM measurement ANTI JOIN retirement USING (measurement_id)),
-        {_matches(staging, (*_MEANING, "uncertainty") if superseded else _MEANING, "min")}"""
-    return warehouse.arrow(query, [source_id], **ids._asdict())
+        {_matches(staging, (*MEANING, "uncertainty") if superseded else MEANING, "min")}"""
+    return warehouse.arrow(query, [source_id], **ids._asdict(), **_held(staging))
 
 
 def reviewed_before(
@@ -88,14 +103,14 @@ def reviewed_before(
         old_value AS (FROM measurement SEMI JOIN review USING (measurement_id) WHERE measurement_id IN (
             SELECT measurement_id FROM retirement UNION ALL SELECT measurement_id FROM retiring)),
         {_matches(staging, ("property_id", "phase"), "max")}"""
-    return warehouse.arrow(query, [source_id, list(superseded)], retiring=retiring, **ids._asdict())
+    return warehouse.arrow(query, [source_id, list(superseded)], retiring=retiring, **ids._asdict(), **_held(staging))
 
 
 def _matches(staging: Staging, meaning: Sequence[str], pick: str) -> str:
     """The end of a query that has defined `old_load` and `old_value`."""
     same = " AND ".join(
         f"new.{name} IS NOT DISTINCT FROM old.{name}"
-        for name in (*meaning, *_SUBJECT, *_READING, "component_id", "composition")
+        for name in (*meaning, *_SUBJECT, *READING, "component_id", "composition")
     )
     return f"""
         new_mix AS (

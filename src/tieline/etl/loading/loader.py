@@ -1,9 +1,12 @@
 """One file, one transaction."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from functools import cache
+from itertools import takewhile
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
@@ -11,16 +14,26 @@ from tieline import progress
 from tieline.errors import ReadError
 from tieline.etl.batch import Source
 from tieline.etl.loading.duplicates import repeated_in_file
+from tieline.etl.loading.grouping import NeedsOwnCommit, connection_about, revision_group
+from tieline.etl.loading.identities import Identities, Stamp, may_know, stamp_of
+from tieline.etl.loading.packets import blaming_the_file
 from tieline.etl.loading.settings import LoadSettings
-from tieline.etl.loading.staging import Staging
+from tieline.etl.loading.small_duplicates import is_small
+from tieline.etl.loading.staging import Staging, flag_single_values
 from tieline.etl.loading.subjects import Subjects
-from tieline.etl.loading.writing import LoadWriter
+from tieline.etl.loading.writing import LoadWriter, merges_in
 from tieline.etl.quality import expectations
 from tieline.etl.readers.base import InputFile, Reader
 from tieline.schema.files import sha256_of
+from tieline.schema.revision import Revision
 from tieline.schema.store import Store
 from tieline.schema.tables import provenance
 from tieline.warehouse.publish import scratch_folder, spooled_revision
+
+# Publishing has a fixed cost, which smaller loads share by leaving it to the next query.
+_SPOOLED_FROM_VALUES = 20_000
+# They wait for the disk or the network, side by side.
+_KEEPING_THREADS = 8
 
 
 @dataclass(frozen=True)
@@ -41,38 +54,122 @@ class Outcome:
     ignored: tuple[tuple[str, str], ...] = ()
     rejection_reasons: tuple[tuple[str, int], ...] = ()
     """Why rows and cells were rejected, with counts, commonest first."""
+    can_retry: bool = False
+    """It failed through no fault of its content: a full disk, say."""
+
+
+class Original(NamedTuple):
+    """A file as the store records it."""
+
+    name: str
+    sha256: str
+    reader: str
+    reader_version: int
+
+
+class Staged(NamedTuple):
+    """A small file that was read with no store at hand."""
+
+    original: Original
+    content: bytes
+    staging: Staging
 
 
 def load_file(store: Store, file: InputFile, reader: Reader, settings: LoadSettings) -> Outcome:
     """Raises ReadError, with the store unchanged, if the file cannot be loaded."""
-    sha256 = sha256_of(file.path)
-    if not settings.dry_run and store.exists():
-        with store.reading() as connection:
-            if same := _same_load(connection, sha256, reader, settings):
-                return _outcome(file, "unchanged", same)
+    original = Original(file.name, sha256_of(file.path), reader.name, reader.version)
     if not settings.dry_run:
+        if same := unchanged(store, original, settings):
+            return same
         expectations.start()
     options = replace(settings.options, properties=store.properties())
     with scratch_folder(store.location.warehouse) as folder:
-        staging = Staging(folder, Subjects(store), options)
-        with progress.bar(f"Reading {file.name}") as report:
+        staging = Staging(folder, Subjects(Identities.in_store(store)), options)
+        with progress.bar(f"Reading {file.name}") as report, blaming_the_file():
             for batch in reader.read(file, options):
                 staging.add(batch)
                 if batch.progress is not None:
                     report(batch.progress)
-        details: dict[str, Any] = {
-            "understood": tuple(staging.understood),
-            "ignored": tuple(staging.ignored),
-            "rejection_reasons": tuple(staging.reasons.most_common()),
-        }
         if settings.dry_run:
             usable, read = staging.count_usable_lines(), staging.count_lines()
-            counts = {"rows_read": read, "rows_loaded": usable, "rows_rejected": read - usable}
-            details |= counts | {"values_loaded": staging.value_count, "reader": reader.name}
+            counts: dict[str, Any] = {"rows_read": read, "rows_loaded": usable, "rows_rejected": read - usable}
+            details = _details(staging) | counts | {"values_loaded": staging.value_count, "reader": reader.name}
             return Outcome(file.name, "previewed", **details)
         _refuse_if_unfit(staging, settings)
-        with progress.bar(f"Storing {file.name}") as report:
-            return replace(_store(store, file, sha256, reader, settings, staging, report), **details)
+        staging.repeated = repeated_in_file(staging)
+        flag_single_values([staging])
+        with progress.bar(f"Storing {file.name}") as report, spooled_revision(store, f"load {file.name}") as revision:
+            outcome = _store(store, revision, merges_in(revision), original, settings, staging, report)
+            if outcome.status == "loaded":
+                store.files.keep_file(file.path, original.sha256)
+            return outcome
+
+
+def load_staged(store: Store, file: Staged, settings: LoadSettings, stamp: Stamp) -> Outcome | None:
+    """`stamp` is that of the `Knowledge` with which it was read. None if the store would now read it otherwise."""
+    is_large, action = file.staging.value_count >= _SPOOLED_FROM_VALUES, f"load {file.original.name}"
+    with spooled_revision(store, action) if is_large else store.revision(action) as revision:
+        if stamp_of(revision.connection) != stamp or may_know(revision, file.staging.subjects.unidentified):
+            return None
+        _refuse_if_unfit(file.staging, settings)
+        outcome = _store(store, revision, merges_in(revision), file.original, settings, file.staging)
+        if outcome.status == "loaded":
+            store.files.keep_bytes(file.content)
+        return outcome
+
+
+def load_together(store: Store, files: Sequence[Staged], settings: LoadSettings, stamp: Stamp) -> list[Outcome]:
+    """The outcomes of the first files, as many as can share a commit. Each is a revision of its own."""
+    outcomes: list[Outcome] = []
+    files = list(takewhile(lambda file: is_small(file.staging), files))
+    if not files:
+        return []
+    try:
+        with revision_group(store) as group, ThreadPoolExecutor(_KEEPING_THREADS) as background:
+            if stamp_of(group.connection) != stamp:
+                return []
+            merged, keeping = merges_in(group), []
+            for original, content, staging in files:
+                if may_know(group, staging.subjects.unidentified):
+                    break
+                _refuse_if_unfit(staging, settings)
+                group.begin(f"load {original.name}")
+                outcomes.append(_store(store, group, merged, original, settings, staging))
+                if outcomes[-1].status == "loaded":
+                    keeping.append(background.submit(store.files.keep_bytes, content))
+            group.flush()
+            for kept in keeping:
+                kept.result()
+    except (NeedsOwnCommit, ReadError):
+        # That file has left rows among the others', so they are written again without it.
+        return load_together(store, files[: len(outcomes)], settings, stamp)
+    return outcomes
+
+
+def loaded_among(store: Store, hashes: Collection[str]) -> set[str]:
+    """Which of these contents any load has had."""
+    if not hashes or not store.exists():
+        return set()
+    with store.reading() as connection:
+        column = provenance.load.c.sha256
+        return set(connection.scalars(sa.select(column).where(column.in_(hashes))))
+
+
+def unchanged(store: Store, original: Original, settings: LoadSettings) -> Outcome | None:
+    """The outcome if loading the file would change nothing."""
+    if not store.exists():
+        return None
+    with store.reading() as connection:
+        same = _same_load(connection, _live_loads(connection, "sha256", original.sha256), original, settings)
+    return same and _outcome(original.name, "unchanged", same._mapping)
+
+
+def _details(staging: Staging) -> dict[str, Any]:
+    return {
+        "understood": tuple(staging.understood),
+        "ignored": tuple(staging.ignored),
+        "rejection_reasons": tuple(staging.reasons.most_common()),
+    }
 
 
 def _refuse_if_unfit(staging: Staging, settings: LoadSettings) -> None:
@@ -84,103 +181,105 @@ def _refuse_if_unfit(staging: Staging, settings: LoadSettings) -> None:
 
 
 def _store(
-    store: Store, file: InputFile, sha256: str, reader: Reader, settings: LoadSettings, staging: Staging, report: Any
+    store: Store,
+    revision: Revision,
+    merged: dict[str, dict[int, int]],
+    original: Original,
+    settings: LoadSettings,
+    staging: Staging,
+    report: Callable[[float], None] = lambda share: None,
 ) -> Outcome:
-    repeated = repeated_in_file(staging)
-    with spooled_revision(store, f"load {file.name}") as revision:
-        # Another process may have loaded it while this one was reading.
-        if same := _same_load(revision.connection, sha256, reader, settings):
-            return _outcome(file, "unchanged", same)
-        replaced = _replaced_loads(revision.connection, settings.replaces) if settings.replaces else []
-        if settings.rereads:
-            replaced = _live_loads(revision.connection, provenance.load.c.load_id == settings.rereads)
-        stated = staging.source or Source(file.name.rpartition("/")[2])
-        name = settings.source or (replaced[0].source if replaced else stated.name)
-        replaced += [
-            load for load in _loads_of_file(revision.connection, sha256, settings, name) if load not in replaced
-        ]
-        superseded = [load.load_id for load in replaced]
-        if superseded and staging.count_usable_lines() == 0:
-            reason, _ = staging.reasons.most_common(1)[0]
-            raise ReadError(f"none of its rows can be loaded ({reason}), so it does not replace the earlier load")
-        source = {
-            "source": name,
-            "citation": settings.citation or stated.citation,
-            "licence": settings.licence or stated.licence,
-        }
-        source_ids, is_new_source = revision.find_or_add("source", "source", [source])
-        writer = LoadWriter(revision, staging, repeated)
-        if superseded or not is_new_source:
-            writer.compare_with_store(store.location, source_ids[name], superseded)
-        store.files.keep_file(file.path, sha256)
-        load = {
-            "source_id": source_ids[name],
-            "file_name": file.name,
-            "sha256": sha256,
-            "reader": reader.name,
-            "reader_version": reader.version,
-            "options": json.dumps(settings.recorded(), sort_keys=True, ensure_ascii=False),
-            "is_restricted": settings.restricted or any(load.is_restricted for load in replaced),
-        }
-        (written,) = _live_loads(
-            revision.connection, provenance.load.c.load_id == writer.write(load, superseded, report)
-        )
-        is_edition = len(_live_loads(revision.connection, provenance.load.c.file_name == file.name)) > 1
-        hint = (
-            f"an earlier file of this name stands too. If this one corrects it, load it with --replaces {file.name!r}"
-        )
-        return replace(
-            _outcome(file, "loaded", written),
-            message=hint if is_edition else None,
-            values_loaded=writer.new_value_count,
-            superseded=tuple(superseded),
-        )
+    file_name = original.name
+    connection = connection_about(revision, (original.sha256, file_name))
+    of_content = _live_loads(connection, "sha256", original.sha256)
+    # Another process may have loaded it while this one was reading.
+    if same := _same_load(connection, of_content, original, settings):
+        return _outcome(file_name, "unchanged", same._mapping)
+    replaced = _replaced_loads(connection, settings.replaces) if settings.replaces else []
+    if settings.rereads:
+        replaced = _live_loads(connection, "load_id", settings.rereads)
+    stated = staging.source or Source(file_name.rpartition("/")[2])
+    name = settings.source or (replaced[0].source if replaced else stated.name)
+    # Earlier loads of the same content go too, unless the user filed them under another source.
+    replaced += [
+        load
+        for load in of_content
+        if load not in replaced and (load.source == name or json.loads(load.options).get("source") == settings.source)
+    ]
+    superseded = [load.load_id for load in replaced]
+    if superseded and staging.count_usable_lines() == 0:
+        reason, _ = staging.reasons.most_common(1)[0]
+        raise ReadError(f"none of its rows can be loaded ({reason}), so it does not replace the earlier load")
+    source = {
+        "source": name,
+        "citation": settings.citation or stated.citation,
+        "licence": settings.licence or stated.licence,
+    }
+    source_ids, is_new_source = revision.find_or_add("source", "source", [source])
+    writer = LoadWriter(revision, staging, merged)
+    writer.compare_with_store(store.location, source_ids[name], bool(is_new_source), superseded)
+    load = {
+        "source_id": source_ids[name],
+        "file_name": file_name,
+        "sha256": original.sha256,
+        "reader": original.reader,
+        "reader_version": original.reader_version,
+        "options": json.dumps(settings.recorded(), sort_keys=True, ensure_ascii=False),
+        "is_restricted": settings.restricted or any(load.is_restricted for load in replaced),
+    }
+    is_edition = any(earlier not in replaced for earlier in _live_loads(connection, "file_name", file_name))
+    written = writer.write(load, superseded, report)
+    hint = f"an earlier file of this name stands too. If this one corrects it, load it with --replaces {file_name!r}"
+    return replace(
+        _outcome(file_name, "loaded", written | {"source": name}),
+        message=hint if is_edition else None,
+        values_loaded=writer.new_value_count,
+        superseded=tuple(superseded),
+        **_details(staging),
+    )
 
 
-def _live_loads(connection: sa.Connection, condition: Any) -> list[Any]:
+def _live_loads(connection: sa.Connection, column: str, value: str | int) -> list[Any]:
+    return list(connection.execute(_live_loads_by(column), {"value": value}))
+
+
+@cache
+def _live_loads_by(column: str) -> sa.Select[Any]:
     load, source = provenance.load, provenance.source
     is_superseded = sa.exists().where(provenance.supersession.c.load_id == load.c.load_id)
     query = sa.select(load, source.c.source).join_from(load, source, load.c.source_id == source.c.source_id)
-    return list(connection.execute(query.where(condition, ~is_superseded).order_by(load.c.load_id)))
+    is_wanted = query.selected_columns[column] == sa.bindparam("value")
+    return query.where(is_wanted, ~is_superseded).order_by(load.c.load_id)
 
 
-def _loads_of_file(connection: sa.Connection, sha256: str, settings: LoadSettings, source: str | None) -> Iterator[Any]:
-    """Earlier loads of the same content, unless the user filed them under another source."""
-    for load in _live_loads(connection, provenance.load.c.sha256 == sha256):
-        if load.source == source or json.loads(load.options).get("source") == settings.source:
-            yield load
-
-
-def _same_load(connection: sa.Connection, sha256: str, reader: Reader, settings: LoadSettings) -> Any:
-    wanted, loads = settings.recorded(), _live_loads(connection, provenance.load.c.sha256 == sha256)
+def _same_load(connection: sa.Connection, of_content: list[Any], original: Original, settings: LoadSettings) -> Any:
     if settings.rereads:
-        if settings.rereads not in (load.load_id for load in loads):
+        if settings.rereads not in (load.load_id for load in of_content):
             raise ReadError(f"load {settings.rereads} has been replaced meanwhile")
         return None
-    for load in loads:
-        earlier = json.loads(load.options)
+    for load in of_content:
+        wanted, earlier = settings.recorded(), json.loads(load.options)
         # Loading a folder again with no options must not undo the mapping that one of its files was given.
         if earlier and not wanted and not settings.replaces:
             return load
         is_same = earlier == wanted
         if is_same and settings.replaces:
             is_same = all(old == load for old in _replaced_loads(connection, settings.replaces))
-        if is_same and (load.reader, load.reader_version) == (reader.name, reader.version):
+        if is_same and (load.reader, load.reader_version) == (original.reader, original.reader_version):
             return load
     return None
 
 
 def _replaced_loads(connection: sa.Connection, replaces: str) -> list[Any]:
-    load = provenance.load.c
-    conditions = [provenance.source.c.source == replaces, load.file_name == replaces]
+    keys: dict[str, str | int] = {"source": replaces, "file_name": replaces}
     if replaces.isdecimal() and len(replaces) < 18:
-        conditions.append(load.load_id == int(replaces))
-    for condition in conditions:
-        if loads := _live_loads(connection, condition):
+        keys["load_id"] = int(replaces)
+    for column, value in keys.items():
+        if loads := _live_loads(connection, column, value):
             return loads
     raise ReadError(f"--replaces {replaces}: no source, file name or load id of that name is in the `loads` view")
 
 
-def _outcome(file: InputFile, status: Literal["loaded", "unchanged"], load: Any) -> Outcome:
+def _outcome(name: str, status: Literal["loaded", "unchanged"], load: Mapping[str, Any]) -> Outcome:
     fields = ("load_id", "reader", "source", "rows_read", "rows_loaded", "rows_duplicate", "rows_rejected")
-    return Outcome(file.name, status, **{name: getattr(load, name) for name in fields})
+    return Outcome(name, status, **{field: load[field] for field in fields})

@@ -1,13 +1,15 @@
-"""A file's batches, identified and in SI units, waiting on disk so that memory stays bounded and the lock is short."""
+"""A file's batches, identified and in SI units, waiting so that the lock is short."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
@@ -16,9 +18,16 @@ from tieline.errors import ReadError
 from tieline.etl.batch import Batch, Column, Curve, ParameterSet, Source, arrow_table
 from tieline.etl.loading.batch_work import BatchWork
 from tieline.etl.loading.subjects import Subjects
+from tieline.etl.quality.single_values import SingleValueChecks
 from tieline.etl.readers.base import Options
 
 _KEPT_REASONS = 1000
+_DOUBT_RULE_VERSION = 1
+_BATCH_SHIFT = 40
+_NUMBERS = ("value", "temperature_k", "pressure_pa")
+_FLAGS = pa.schema(
+    dict.fromkeys(("staged", "rule_version"), pa.int64()) | dict.fromkeys(("rule", "severity", "message"), pa.string())
+)
 
 # `staged`, `row`, `point`, `series`, `column`, `subject` and `molecule` count through the whole file from 0.
 SCHEMAS = {
@@ -36,9 +45,13 @@ SCHEMAS = {
             "concentration_mol_m3": pa.float64(),
         }
     ),
-    "doubts": pa.schema({"staged": pa.int64(), "rule": pa.string(), "severity": pa.string(), "message": pa.string()}),
+    "doubts": _FLAGS,
+    "flags": _FLAGS,
     "rejections": pa.schema(dict.fromkeys(("locator", "raw_text", "reason"), pa.string())),
 }
+
+
+_EMPTY = {kind: schema.empty_table() for kind, schema in SCHEMAS.items()}
 
 
 class StagedCurve(NamedTuple):
@@ -49,7 +62,9 @@ class StagedCurve(NamedTuple):
 
 
 class Staging:
-    def __init__(self, folder: Path, subjects: Subjects, options: Options) -> None:
+    """With a folder its tables wait on disk, which bounds the memory. Without one it can be pickled."""
+
+    def __init__(self, folder: Path | None, subjects: Subjects, options: Options) -> None:
         self.folder = folder
         self.subjects = subjects
         self._options = options
@@ -63,6 +78,9 @@ class Staging:
         self.ignored: dict[tuple[str, str], None] = {}
         self.reasons: Counter[str] = Counter()
         self.batch_count = self.row_count = self.value_count = self.point_count = 0
+        self.repeated: NDArray[np.int64] = np.empty(0, np.int64)
+        """The staged values that repeat an earlier one of the file."""
+        self._tables: dict[tuple[str, int], pa.Table] = {}
         self._places: dict[str, int] = {}
         self._lines = [np.empty(0, np.int64)]
         self._is_usable = [np.empty(0, bool)]
@@ -80,12 +98,17 @@ class Staging:
         return self._options.properties
 
     def files(self, kind: str) -> list[str]:
-        return [str(self.folder / f"{kind}-{number}.parquet") for number in range(self.batch_count)]
+        return [f"{self.folder}/{kind}-{number}.parquet" for number in range(self.batch_count)]
 
-    def read(self, *kinds: str) -> Iterator[tuple[pa.Table, ...]]:
-        """Batch by batch, the staged tables of these kinds."""
-        for paths in zip(*map(self.files, kinds), strict=True):
-            yield tuple(pq.ParquetFile(path).read() for path in paths)
+    def read(self, *kinds: str, columns: list[str] | None = None) -> Iterator[tuple[pa.Table, ...]]:
+        """Batch by batch, the staged tables of these kinds. `columns` are those that the caller needs."""
+        for number in range(self.batch_count):
+            yield tuple(self._read(kind, number, columns) for kind in kinds)
+
+    def _read(self, kind: str, number: int, columns: list[str] | None) -> pa.Table:
+        if self.folder and (path := self.folder / f"{kind}-{number}.parquet").exists():
+            return pq.ParquetFile(path).read(columns)
+        return self._tables.get((kind, number), _EMPTY[kind])
 
     def add(self, batch: Batch) -> None:
         self.source = self.source or batch.source
@@ -123,10 +146,14 @@ class Staging:
         rejections = work.rejections(is_usable)
         self.reasons.update(r[2] for r in rejections if r[2] in self.reasons or len(self.reasons) < _KEPT_REASONS)
 
-        self._save("values", staged)
-        self._save("compositions", [(row + self.row_count, *rest) for row, *rest in compositions])
-        self._save("doubts", [(index + self.value_count, *rest) for index, *rest in work.doubts(rows, local_columns)])
-        self._save("rejections", rejections)
+        doubts = work.doubts(rows, local_columns)
+        for kind, table in {
+            "values": staged,
+            "compositions": [(row + self.row_count, *rest) for row, *rest in compositions],
+            "doubts": [(index + self.value_count, _DOUBT_RULE_VERSION, *rest) for index, *rest in doubts],
+            "rejections": rejections,
+        }.items():
+            self.save(kind, self.batch_count, table)
         self.batch_count += 1
         self.row_count += len(batch.rows)
         self._is_usable.append(is_usable)
@@ -148,12 +175,51 @@ class Staging:
         column = column._replace(origin=origin, reference_state=reference_state)
         return self.columns.setdefault((column, place), len(self.columns))
 
-    def _save(self, kind: str, rows: pa.Table | list[tuple[Any, ...]]) -> None:
-        schema = SCHEMAS[kind]
+    def save(self, kind: str, number: int, rows: pa.Table | list[tuple[Any, ...]]) -> None:
         if not isinstance(rows, pa.Table):
-            rows = pa.table(list(zip(*rows, strict=True)), schema) if rows else schema.empty_table()
-        path = self.folder / f"{kind}-{self.batch_count}.parquet"
-        pq.write_table(rows, path, compression="none", use_dictionary=False, write_statistics=False)
+            rows = pa.table(list(zip(*rows, strict=True)), SCHEMAS[kind]) if rows else _EMPTY[kind]
+        if self.folder:
+            path = self.folder / f"{kind}-{number}.parquet"
+            pq.write_table(rows, path, compression="none", use_dictionary=False, write_statistics=False)
+        elif len(rows):
+            self._tables[kind, number] = rows
+
+
+def flag_single_values(stagings: Sequence[Staging]) -> None:
+    """Stage what the rules on single values find, for one file on disk or any number in memory."""
+    if not any(staging.value_count for staging in stagings):
+        return
+    # The checks see one run of values and one list of columns.
+    batches = [(staging, number) for staging in stagings for number in range(staging.batch_count)]
+    first_columns = accumulate((len(staging.columns) for staging in stagings), initial=0)
+    offsets = dict(zip(stagings, first_columns, strict=False))
+
+    def tables() -> Iterator[pa.Table]:
+        for index, (staging, number) in enumerate(batches):
+            values = staging._read("values", number, ["staged", "column", *_NUMBERS])
+            yield pa.table(
+                {
+                    "measurement_id": pc.add(values["staged"], index << _BATCH_SHIFT),
+                    "column": pc.add(values["column"], offsets[staging]),
+                    **{name: values[name] for name in _NUMBERS},
+                }
+            )
+
+    def runs() -> Iterable[pa.Table]:
+        return tables() if stagings[0].folder else [pa.concat_tables(tables())]
+
+    columns = [column for staging in stagings for column, _ in staging.columns]
+    checks = SingleValueChecks(columns, stagings[0].properties)
+    for values in runs():
+        checks.note(values)
+    for flags in checks.flags(runs()):
+        found = defaultdict(list)
+        for flag in flags:
+            index, staged = divmod(flag["measurement_id"], 1 << _BATCH_SHIFT)
+            found[index].append((staged, *(flag[name] for name in _FLAGS.names[1:])))
+        for index, rows in found.items():
+            staging, number = batches[index]
+            staging.save("flags", number, rows)
 
 
 def _number_points(rows: NDArray[Any], temperatures: NDArray[Any], pressures: NDArray[Any]) -> NDArray[np.int64]:

@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,9 @@ from tieline.chem.identity import Doubt, Identity
 from tieline.chem.refrigerants import is_refrigerant_number
 from tieline.errors import IdentityError, TielineError
 from tieline.etl.batch import Geometry, Subject
+from tieline.etl.loading.identities import Identities
 from tieline.schema import subjects
-from tieline.schema.merges import update_redirects
 from tieline.schema.revision import Revision
-from tieline.schema.store import Store
-from tieline.warehouse.lookup import identify_as_given, kept_structures
 
 
 class SubjectKey(NamedTuple):
@@ -59,10 +57,9 @@ def _without_garbage_collection() -> Iterator[None]:
 
 
 class Subjects:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._kept = kept_structures(store)
-        self._identities: dict[Claim, Identity | IdentityError] = {}
+    def __init__(self, identities: Identities) -> None:
+        self._identities = identities
+        self.unidentified: set[Claim] = set()
         self._resolved: dict[str, dict[Subject, Resolved | str]] = {}
         self._used: dict[Claim, Identity] = {}
         self._molecules: dict[str, int] = {}
@@ -70,15 +67,16 @@ class Subjects:
         self.series: dict[tuple[int, str | None, str], int] = {}
         """Numbers each key, label and place."""
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Only what `register` needs comes back from a worker."""
+        return {name: value for name, value in vars(self).items() if name not in ("_identities", "_resolved")}
+
     @_without_garbage_collection()
     def resolve(self, batch_subjects: Sequence[Subject], place: str) -> list[Resolved | str]:
         """Each subject resolved, or the reason why its rows are rejected."""
         resolved = self._resolved.setdefault(place, {})
         fresh = [subject for subject in batch_subjects if subject not in resolved]
-        claims = [claim for subject in fresh for claim in subject.components]
-        claims += [claim for subject in fresh for claim, _ in subject.solvent]
-        claims = [claim for claim in dict.fromkeys(claims) if claim not in self._identities]
-        self._identities.update(zip(claims, identify_as_given(self._store, claims, use_names=False), strict=True))
+        self._identities.look_up(fresh)
         for subject in fresh:
             try:
                 resolved[subject] = self._combine(subject, place)
@@ -106,12 +104,13 @@ class Subjects:
     def _distinct(self, claims: Sequence[Claim]) -> list[Identity]:
         identities = []
         for claim in claims:
-            identity = self._identities[claim]
+            identity = self._identities.found[claim]
             if isinstance(identity, IdentityError):
+                self.unidentified.add(claim)
                 raise IdentityError(*identity.args)
             identities.append(identity)
         if len(claims) > 1:
-            structures = [self._kept.get(found.structure.inchikey, found.structure) for found in identities]
+            structures = [self._identities.kept.get(found.structure.inchikey, found.structure) for found in identities]
             if len({structure.inchikey for structure in structures}) < len(claims):
                 raise CompositionError("the mixture lists one molecule twice")
         return identities
@@ -129,7 +128,6 @@ class Subjects:
         system_ids = subjects.add_systems(revision, [key.system for key in self._keys], ids)
         solvents = list(dict.fromkeys(key.solvent for key in self._keys if key.solvent))
         solvent_ids = dict(zip(solvents, subjects.add_solvents(revision, solvents, ids), strict=True))
-        update_redirects(revision)
         keys = [
             {
                 "system_id": system_id,

@@ -6,58 +6,79 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from tieline.etl.loading import duplicates
+from tieline.etl.loading import duplicates, small_duplicates
 from tieline.etl.loading.corrections import carry_reviews
+from tieline.etl.loading.grouping import NeedsOwnCommit, RevisionGroup
 from tieline.etl.loading.staging import Staging
-from tieline.etl.quality.single_values import SingleValueChecks
-from tieline.schema import catalogue
 from tieline.schema.location import Location
-from tieline.schema.merges import redirected
+from tieline.schema.merges import redirected, update_redirects
 from tieline.schema.revision import Revision
 from tieline.schema.tables import arrow_schema
 from tieline.warehouse.snapshot import snapshot
 
-_DOUBT_RULE_VERSION = 1
+_NONE = pa.table({"measurement_id": pa.array([], pa.int64())})
+
+
+def merges_in(revision: Revision) -> dict[str, dict[int, int]]:
+    return {subject: redirected(revision.connection, subject) for subject in ("molecule", "system", "solvent")}
 
 
 class LoadWriter:
     """Ids are the staged numbers plus an offset, so a duplicate just leaves a gap."""
 
-    def __init__(self, revision: Revision, staging: Staging, repeated_in_file: NDArray[np.int64]) -> None:
+    def __init__(self, revision: Revision, staging: Staging, merged: dict[str, dict[int, int]]) -> None:
+        """`merged` is from `merges_in`, and is kept up to date."""
         self._revision = revision
         self._staging = staging
         self._is_new = np.ones(staging.value_count, dtype=bool)
-        self._is_new[repeated_in_file] = False
-        self._repeated = pa.table({"measurement_id": pa.array([], pa.int64())})
-        self._retired = self._repeated
+        self._is_new[staging.repeated] = False
+        self._repeated = self._retired = _NONE
         self._reviewed: dict[int, int] = {}
         """For a staged value that was reviewed in an earlier life, the id that it had then."""
         self._stored = staging.subjects.register(revision)
         self._columns = self._column_rows()
+        self._merged = merged
+        if not merged["molecule"].keys().isdisjoint(self._stored.molecule_ids.tolist()):
+            update_redirects(revision)
+            merged.update(merges_in(revision))
 
     @property
     def new_value_count(self) -> int:
         return int(self._is_new.sum())
 
-    def compare_with_store(self, location: Location, source_id: int, superseded: Sequence[int]) -> None:
+    def compare_with_store(
+        self, location: Location, source_id: int, is_new_source: bool, superseded: Sequence[int]
+    ) -> None:
+        if not superseded and small_duplicates.is_small(self._staging):
+            given = self._merged, self._staging, self._columns, self._stored, source_id
+            if (found := small_duplicates.already_stored(self._revision, *given)) is not None:
+                self._note_repeated(list(found), list(found.values()))
+                return
+        if isinstance(self._revision, RevisionGroup):
+            raise NeedsOwnCommit
+        if is_new_source and not superseded:
+            return
         ids = self._store_ids()
         with snapshot(location, memory_limit=duplicates.MEMORY_LIMIT, preserve_insertion_order=False) as warehouse:
             pairs = duplicates.already_stored(warehouse, self._staging, ids, source_id, superseded)
-            self._is_new[pairs["staged"].to_numpy()] = False
-            self._repeated = pa.table({"measurement_id": np.unique(pairs["measurement_id"].to_numpy())})
+            self._note_repeated(pairs["staged"].to_numpy(), pairs["measurement_id"].to_numpy())
             if superseded:
                 self._retired = duplicates.no_longer_held(warehouse, superseded, self._repeated)
             if warehouse.files["review"]:
                 pairs = duplicates.reviewed_before(warehouse, self._staging, ids, source_id, superseded, self._retired)
                 self._reviewed = dict(zip(*self._only_new(pairs).to_pydict().values(), strict=True))
 
+    def _note_repeated(self, staged: Any, measurement_ids: Any) -> None:
+        if len(staged):
+            self._is_new[staged] = False
+            self._repeated = pa.table({"measurement_id": np.unique(measurement_ids)})
+
     def _store_ids(self) -> duplicates.StoreIds:
         def numbered(name: str, table: pa.Table) -> pa.Table:
             for subject in {"subject": ("system", "solvent"), "molecule": ("molecule",)}.get(name, ()):
-                if kept := redirected(self._revision.connection, subject):
+                if kept := self._merged[subject]:
                     column = f"{subject}_id"
                     ids = pa.array([kept.get(id_, id_) for id_ in table[column].to_pylist()], pa.int64())
                     table = table.drop_columns(column).append_column(column, ids)
@@ -69,10 +90,12 @@ class LoadWriter:
             numbered("molecule", pa.table({"molecule_id": self._stored.molecule_ids})),
         )
 
-    def write(self, load: Mapping[str, Any], superseded: Sequence[int], report: Callable[[float], None]) -> int:
-        """Returns the load's id. `load` has the columns of its row, less the counts."""
+    def write(
+        self, load: Mapping[str, Any], superseded: Sequence[int], report: Callable[[float], None]
+    ) -> dict[str, Any]:
+        """Returns the load's row. `load` has its columns, less the id and the counts."""
         revision, staging = self._revision, self._staging
-        loaded, used_series, used_columns = self._survey()
+        loaded, used_series, used_columns, point_count = self._survey()
         read, usable = staging.count_lines(), staging.count_usable_lines()
         counts = {
             "rows_read": read,
@@ -86,41 +109,40 @@ class LoadWriter:
             return table.append_column("load_id", pa.repeat(load_id, len(table)))
 
         revision.append("supersession", [{"superseded_by": load_id, "load_id": earlier} for earlier in superseded])
-        revision.append("repetition", of_load(self._repeated))
-        revision.append("retirement", of_load(self._retired))
+        for name, measurements in (("repetition", self._repeated), ("retirement", self._retired)):
+            if len(measurements):
+                revision.append(name, of_load(measurements))
         staging.subjects.record_claims(revision, self._stored, load_id)
         series = [{**self._stored.keys[key], "label": label} for key, label, _ in staging.subjects.series]
         series_ids = self._append_used("series", series, used_series, load_id)
         column_ids = self._append_used("data_column", self._columns, used_columns, load_id)
-        first_point = revision.new_ids("point", staging.point_count).start
-        first_value = revision.new_ids("measurement", staging.value_count).start
-        checks = SingleValueChecks([column for column, _ in staging.columns], staging.properties)
+        # No gap is left at the end, so the next file's ids are the same whether or not it shares this commit.
+        first_point = revision.new_ids("point", point_count).start
+        first_value = revision.new_ids("measurement", np.flatnonzero(self._is_new).max(initial=-1).item() + 1).start
 
         def with_ids(staged: pa.Table) -> pa.Table:
             new = self._only_new(staged)
             return new.append_column("measurement_id", pc.add(new["staged"], first_value))
 
-        batches = staging.read("values", "compositions", "doubts", "rejections")
-        for number, (values, compositions, doubts, rejections) in enumerate(batches):
-            values, doubts = with_ids(values), with_ids(doubts).drop_columns("staged")
+        batches = staging.read("values", "compositions", "doubts", "flags", "rejections")
+        for number, (values, compositions, doubts, flags, rejections) in enumerate(batches):
+            values = with_ids(values)
             values = values.append_column("point_id", pc.add(values["point"], first_point))
             self._write_values(values, compositions, series_ids, column_ids)
-            checks.note(values)
-            revision.append_new(
-                "flag", doubts.append_column("rule_version", pa.repeat(_DOUBT_RULE_VERSION, len(doubts)))
-            )
-            revision.append_new("rejection", of_load(rejections))
+            for found in filter(len, (doubts, flags)):
+                revision.append_new("flag", with_ids(found).drop_columns("staged"))
+            if len(rejections):
+                revision.append_new("rejection", of_load(rejections))
             report((number + 1) / staging.batch_count)
-        for flags in checks.flags(with_ids(values) for (values,) in staging.read("values")):
-            revision.append_new("flag", flags)
         self._write_curves(series_ids, column_ids)
         self._write_parameter_sets(load_id)
         if self._reviewed:
             carry_reviews(revision, {staged + first_value: id_ for staged, id_ in self._reviewed.items()})
-        return load_id
+        return {**load, **counts, "load_id": load_id}
 
     def _column_rows(self) -> list[dict[str, Any]]:
-        property_ids = catalogue.property_ids(self._revision.connection)
+        properties = ({"property": column.property} for column, _ in self._staging.columns)
+        property_ids, _ = self._revision.find_or_add("property", "property", properties)  # Staging took no other.
         methods = ({"method": column.method} for column, _ in self._staging.columns if column.method)
         method_ids, _ = self._revision.find_or_add("method", "method", methods)
         return [
@@ -133,19 +155,21 @@ class LoadWriter:
         is_new = self._is_new[table["staged"].to_numpy()]
         return table if is_new.all() else table.filter(is_new)
 
-    def _survey(self) -> tuple[int, NDArray[np.bool_], NDArray[np.bool_]]:
-        """How many rows have something new, and which series and columns."""
+    def _survey(self) -> tuple[int, NDArray[np.bool_], NDArray[np.bool_], int]:
+        """How many rows have something new, which series and columns, and the points up to the last such."""
         staging = self._staging
         sizes = {"row": staging.row_count, "series": len(staging.subjects.series), "column": len(staging.columns)}
         used = {name: np.zeros(size, dtype=bool) for name, size in sizes.items()}
-        for path in staging.files("values"):
-            values = self._only_new(pq.ParquetFile(path).read(["staged", *sizes]))
+        point_count = 0
+        for (values,) in staging.read("values", columns=["staged", "point", *sizes]):
+            values = self._only_new(values)
+            point_count = values["point"][-1].as_py() + 1 if len(values) else point_count
             for name, is_used in used.items():
                 is_used[values[name].to_numpy()] = True
         for curve in staging.curves:
             used["row"][curve.row] = used["series"][curve.series] = used["column"][curve.column] = True
         used["row"][[row for row, _, _ in staging.parameter_sets]] = True
-        return staging.count_lines(used["row"]), used["series"], used["column"]
+        return staging.count_lines(used["row"]), used["series"], used["column"], point_count
 
     def _append_used(
         self, name: str, rows: Sequence[Mapping[str, Any]], is_used: NDArray[np.bool_], load_id: int
@@ -198,6 +222,8 @@ class LoadWriter:
             self._revision.append("curve_value", pa.table({name: np.asarray(data) for name, data in samples.items()}))
 
     def _write_parameter_sets(self, load_id: int) -> None:
+        if not self._staging.parameter_sets:
+            return
         staged, shared = self._staging.parameter_sets, {"load_id": load_id, "parameter_status": "literature"}
         rows = [{**given._asdict(), **self._stored.keys[subject], **shared} for _, subject, given in staged]
         self._revision.append(

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 from io import StringIO
+from pathlib import Path
 
 from tieline.chem.claims import Claim
 from tieline.errors import ReadError
@@ -17,6 +18,7 @@ PROFILE_METHOD = f"{METHOD}, Mullins averaging"
 _NUMBER, _FORMULA, _NAME, _CAS = "Index No.", "Chemical Formula", "Compound Name", "CAS #"
 _VALUES = {"Vcosmo, A3": ("cavity_volume", 1e-30), "COSMO Segments": ("segment_count", 1.0)}
 _HEADER = re.compile(r'\s*"?Index No\."?(?P<delimiter>[\t,;]).*Vcosmo')
+_PROFILE = re.compile(r"VT2005-([0-9]{4})-PROF")
 # Formulas are in capitals. These pairs are the ones that cannot be read as two elements of a real compound.
 _TWO_LETTERS = re.compile("CL|BR|SI|AL|AR|AS|GE|HE|HG|KR|NA|NE|SE|TI|XE")
 
@@ -45,15 +47,21 @@ def read_index(file: InputFile) -> Batch:
     return builder.build()
 
 
+def indexes_beside(profile: InputFile) -> list[Path]:
+    """What may be the index of VT2005-0478-PROF.txt, in the same folder and then in the one above."""
+    folders = profile.path.absolute().parents[:2] if _PROFILE.search(profile.name) else ()
+    paths = (path for folder in folders for path in sorted(folder.glob("Sigma_Profile_Database_Index*.txt")))
+    return [path for path in paths if path.is_file()]
+
+
 def claim_for(profile: InputFile) -> Claim | None:
-    """The molecule of VT2005-0478-PROF.txt, if the index lies in the same folder or the one above."""
-    if numbered := re.search(r"VT2005-([0-9]{4})-PROF", profile.name):
-        for folder in profile.path.absolute().parents[:2]:
-            for path in sorted(folder.glob("Sigma_Profile_Database_Index*.txt")):
-                if path.is_file() and is_index(index := InputFile(path, path.name)):
-                    for _, record in _records(index):
-                        if number(record[_NUMBER]) == int(numbered[1]):
-                            return _claim(record)
+    """The profile's molecule, if an index lies beside it."""
+    if numbered := _PROFILE.search(profile.name):
+        for path in indexes_beside(profile):
+            if is_index(index := InputFile(path, path.name)):
+                for _, record in _records(index):
+                    if number(record[_NUMBER]) == int(numbered[1]):
+                        return _claim(record)
     return None
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from tieline.chem.properties import Property
 from tieline.chem.vocabulary import Phase
@@ -95,6 +96,7 @@ _GREEK = str.maketrans(
 )  # fmt: skip
 
 
+@lru_cache(maxsize=10_000)
 def squeezed(name: str) -> str:
     """A name without its case, punctuation and spelling variants: "ΔvapH°" and "delta_Hvap" are both "hvap"."""
     name = re.sub(r"^s\^?°", "s0", name.lower()).translate(_GREEK).replace("vapour", "vapor").replace("isat", "izat")
