@@ -35,6 +35,11 @@ def to_catalogue_units(molar_mass: float) -> Array:
     return np.array([1, molar_mass, molar_mass, 1])
 
 
+def interval(value: Array, log_variance: Array) -> dict[str, Array]:
+    factor = np.exp(1.96 * np.sqrt(log_variance))
+    return {"value": value, "lower_95": value / factor, "upper_95": value * factor}
+
+
 def saturation_curves(
     fluid: ParameterSet,
     molar_mass: float,
@@ -53,7 +58,7 @@ def saturation_curves(
     slopes = gradients / np.where(fluid.values > 0, fluid.values, 1)
     variance = np.einsum("tqi,ij,tqj->tq", slopes, fluid.covariance, slopes) + np.square(scatter)
     value = (np.array(saturated).T * to_catalogue_units(molar_mass)).ravel()
-    factor, each = np.exp(1.96 * np.sqrt(variance)).ravel(), np.repeat(at, len(PHASES))
+    each = np.repeat(at, len(PHASES))
     coldest = COLDEST * fluid.values[DEPTH]
     reason = np.where(
         each < coldest,
@@ -65,9 +70,7 @@ def saturation_curves(
             "property": [*PHASES] * len(at),
             "phase": [*PHASES.values()] * len(at),
             "temperature_k": each,
-            "value": value,
-            "lower_95": value / factor,
-            "upper_95": value * factor,
+            **interval(value, variance.ravel()),
             "in_domain": (low <= each) & (each <= high),
             "error": np.where(np.isnan(value), reason, None),
         }

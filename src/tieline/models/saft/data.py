@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from tieline.chem.refrigerants import refrigerant_of
 from tieline.models.saft.pure_fit import ENTHALPY, LIQUID_DENSITY, PRESSURE, VAPOR_DENSITY, Points
 from tieline.warehouse.snapshot import Snapshot
 
@@ -26,7 +27,7 @@ _PURE = f"""
         WHERE {_USABLE} AND n_components = 1 AND (len($2::TEXT[]) = 0 OR list_contains($2::TEXT[], inchikey))
             AND (quantity NOT NULL OR property IN ('critical_temperature', 'dipole_moment'))),
     curves AS (SELECT DISTINCT inchikey FROM usable WHERE quantity = {PRESSURE} OR len($2::TEXT[]) > 0)
-    SELECT measurement_id, system_id, inchikey, smiles, molar_mass_g_mol, property, origin, source,
+    SELECT measurement_id, system_id, inchikey, smiles, formula, molar_mass_g_mol, property, origin, source,
         coalesce(quantity, -1) AS quantity,
         if(property = 'boiling_temperature', value, temperature_k) AS temperature,
         if(property = 'density', pressure_pa, NULL) AS pressure,
@@ -53,7 +54,7 @@ _EQUILIBRIA = f"""
         SELECT point_id, avg(share) FILTER (phase = 'liquid') AS x,
             avg(share) FILTER (phase IN ('gas', 'supercritical')) AS y
         FROM shares GROUP BY 1 HAVING NOT bool_or(phase IN ('solid', 'liquid_2')))
-    SELECT pair, system_id, point_id, source, origin, ids, temperature, pressure, x, y
+    SELECT pair, system_id, point_id, source, origin, ids AS measurement_id, temperature, pressure, x, y
     FROM states JOIN ends USING (point_id)
     WHERE temperature > 0 AND pressure > 0 AND if(is_composition, x + y, coalesce(x, y)) NOT NULL ORDER BY point_id"""
 
@@ -62,6 +63,7 @@ class FluidData(NamedTuple):
     inchikey: str
     system_id: int
     smiles: str
+    formula: str
     molar_mass: float
     """In kg/mol."""
     rows: pd.DataFrame
@@ -83,13 +85,22 @@ def fluid_data(warehouse: Snapshot, sources: Collection[str], inchikeys: Collect
     table = warehouse.frame(_PURE, [list(sources), list(inchikeys)]).astype({"pressure": float, "temperature": float})
     found = {}
     for inchikey, rows in table.groupby("inchikey"):
-        system_id, smiles, molar_mass = rows.iloc[0][["system_id", "smiles", "molar_mass_g_mol"]]
+        system_id, smiles, formula, molar_mass = rows.iloc[0][["system_id", "smiles", "formula", "molar_mass_g_mol"]]
         on_curves = rows[(rows["quantity"] >= 0) & (rows["temperature"] > 0) & (rows["value"] > 0)]
         constants = rows[rows["quantity"] < 0]
-        found[inchikey] = FluidData(inchikey, int(system_id), smiles, molar_mass / 1000, on_curves, constants)
+        found[inchikey] = FluidData(inchikey, int(system_id), smiles, formula, molar_mass / 1000, on_curves, constants)
     return found
 
 
 def equilibria(warehouse: Snapshot, sources: Collection[str], inchikeys: Collection[str]) -> pd.DataFrame:
     """Binary vapour-liquid equilibria with one of these molecules. x and y are of the first InChIKey in `pair`."""
     return warehouse.frame(_EQUILIBRIA, [list(sources), list(inchikeys)]).astype({"x": float, "y": float})
+
+
+def labels(warehouse: Snapshot, scopes: Collection[str]) -> dict[str, str]:
+    """A short name for each InChIKey, or for each pair of them joined by +."""
+    keys = [key for scope in scopes for key in scope.split("+")]
+    query = "SELECT inchikey, coalesce(name, smiles) FROM molecules WHERE list_contains(?::TEXT[], inchikey)"
+    names = dict(warehouse.execute(query, [keys]).fetchall()) if keys else {}
+    names |= {key: refrigerant.number for key in keys if (refrigerant := refrigerant_of(key))}
+    return {scope: " + ".join(names.get(key, key) for key in scope.split("+")) for scope in scopes}

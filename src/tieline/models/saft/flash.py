@@ -52,7 +52,7 @@ def flash(mixture: Mixture, fractions: ArrayLike, temperature: ArrayLike, pressu
         for whole, part in zip(found[1:], split, strict=False):
             whole[rows[is_stable]] = part[is_stable]
         status[rows[is_stable]] = Status.SOLVED
-        again = is_done & ~is_stable & (status[rows] != Status.SOLVED)
+        again = is_done & (status[rows] != Status.SOLVED)
         starts = np.concatenate([np.stack([split.fractions[again, k], test.trial[again]], axis=1) for k in (0, 1)])
         rows = np.tile(rows[again], 2)
     packing = np.stack([found.densities[:, k] / mixture.scales(found.fractions[:, k])[1] for k in (0, 1)])
@@ -71,11 +71,13 @@ def _split(mixture: Mixture, z: Array, t: Array, p: Array, starts: Array) -> _Sp
         starts = split.fractions
     reach = np.ones(len(z))
     for _ in range(100):
-        if not len(rows := np.flatnonzero((abs(split.gradient).max(axis=1) > 1e-10) & (reach > 1e-6))):
+        if not len(rows := np.flatnonzero((abs(split.gradient).max(axis=1) > 1e-9) & (reach > 1e-6))):
             break
         moved = unknowns[rows] + reach[rows, None] * split.step[rows]
         tried = _evaluate(mixture, z[rows], t[rows], p[rows], moved)
-        is_lower = tried.gibbs < split.gibbs[rows] + 1e-12
+        # At the very bottom the energy is lost in rounding, and the gradient decides.
+        is_flatter = abs(tried.gradient).max(axis=1) < abs(split.gradient[rows]).max(axis=1)
+        is_lower = tried.gibbs < split.gibbs[rows] + np.where(is_flatter, 1e-9, 0)
         reach[rows] = np.where(is_lower, 1, reach[rows] / 3)
         for whole, part in zip((unknowns, *split), (moved, *tried), strict=True):
             whole[rows[is_lower]] = part[is_lower]

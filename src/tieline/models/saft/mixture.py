@@ -159,7 +159,7 @@ class Mixture:
         pressure: ArrayLike | None = None,
         is_tested: bool = True,
     ) -> Boundary:
-        """At either condition. The test for a second liquid takes half the time."""
+        """At either condition. Without the test of stability it takes half the time, and may be metastable."""
         return self._boundary(False, liquid, temperature, pressure, is_tested)
 
     def dew(
@@ -182,9 +182,7 @@ class Mixture:
         found, _ = self._solve(is_dew, t is None, is_tested, given, known)
         status = found[:, 0].astype(int)
         if np.count_nonzero(status):
-            if len(lost := np.flatnonzero((status == Status.NOT_FOUND) & (given > 0) & (given < np.inf))):
-                unknowns = self._follow(is_dew, t is None, given[lost], known[lost])
-                found[lost] = self._solve(is_dew, t is None, is_tested, given[lost], known[lost], unknowns)[0]
+            self._search(is_dew, t is None, is_tested, given, known, found)
             status = found[:, 0].astype(int)
             found[status != Status.SOLVED] = np.nan
         if is_dew:
@@ -199,6 +197,48 @@ class Mixture:
         flags = is_dew, at_pressure, is_tested, start is not None
         boundary.boundaries(self._inputs.copy(), *flags, given, known, unknowns, found)
         return found, unknowns
+
+    def _search(
+        self, is_dew: bool, at_pressure: bool, is_tested: bool, given: Array, known: Array, found: Array
+    ) -> None:
+        """Try slower ways for the rows of `found` on which the first estimate failed."""
+        is_valid = (given > 0) & (given < np.inf)
+        rows = np.flatnonzero(is_valid & (found[:, 0] == Status.NOT_FOUND))
+        starts = self._follow(is_dew, at_pressure, given[rows], known[rows])
+        found[rows] = self._solve(is_dew, at_pressure, is_tested, given[rows], known[rows], starts)[0]
+        if is_tested and self.size > 1:
+            for lost in np.array_split(
+                np.flatnonzero(is_valid & (found[:, 0] != Status.SOLVED)), len(given) // 1000 + 1
+            ):
+                rows, starts = self._edges(at_pressure, given[lost], known[lost])
+                rows = lost[rows]
+                tried = self._solve(is_dew, at_pressure, True, given[rows], known[rows], starts)[0]
+                # Of a row's solutions the last is kept, which is the lowest.
+                for status in (Status.SPLITS, Status.SOLVED):
+                    found[rows[tried[:, 0] == status][::-1]] = tried[tried[:, 0] == status][::-1]
+
+    def _edges(self, at_pressure: bool, given: Array, known: Array) -> tuple[NDArray[np.int_], Array]:
+        """Scan the free condition upwards for where the phase turns stable or unstable. Each place's row and unknowns."""
+
+        def tested(rows: NDArray[np.int_], free: Array) -> tuple[Phase, tuple[Array, Array]]:
+            state = (free, given[rows]) if at_pressure else (given[rows], free)
+            return self.phase(known[rows], *state, is_tested=True), state
+
+        grid = np.geomspace(0.65, 4, 50) * self.scales(known)[0, :, None] if at_pressure else np.geomspace(1, 6e7, 50)
+        grid = np.broadcast_to(grid, (len(known), 50))
+        distances = tested(np.repeat(np.arange(len(known)), 50), grid.ravel())[0].distance.reshape(-1, 50)
+        is_unstable = distances < potentials.UNSTABLE_BELOW
+        rows, places = np.nonzero(np.diff(is_unstable))
+        inside, outside = (grid[rows, places + (is_unstable[rows, places] == flag)] for flag in (False, True))
+        for _ in range(10 if len(rows) else 0):
+            middle = np.sqrt(inside * outside)
+            is_inside = tested(rows, middle)[0].distance < potentials.UNSTABLE_BELOW
+            inside, outside = np.where(is_inside, middle, inside), np.where(is_inside, outside, middle)
+        feed, state = tested(rows, inside)
+        new = feed.trial * self.phase(feed.trial, *state).density[:, None]
+        with np.errstate(all="ignore"):
+            ratios = np.nan_to_num(np.log(new / (known[rows] * feed.density[:, None])))
+        return rows, np.c_[ratios, np.log(feed.density), np.log(state[0])]
 
     def _follow(self, is_dew: bool, at_pressure: bool, wanted: Array, known: Array) -> Array:
         """Follow each phase envelope from a cool point to the wanted one. The unknowns there, or NaN if it ends."""
