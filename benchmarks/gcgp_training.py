@@ -14,26 +14,24 @@ import numpy as np
 from harness import print_table
 
 # isort: split
-from gcgp_paper import PUBLISHED, read_table
+from gcgp_paper import PUBLISHED, exact_model, read_table
 
-from tieline.models.gcgp.model import fit_inputs, predict_inputs, standardize
-from tieline.models.gcgp.posterior import Hyperparameters
+from tieline.models.gcgp.model import fit_inputs, predict_inputs
+from tieline.models.gcgp.posterior import Design, Hyperparameters, Posterior
 from tieline.models.gcgp.search import gpflow_module, starting_points
 
 INPUTS = ["joback", "molar_mass"]
 gpflow = gpflow_module()
 
 
-def exact_model(train, hyper):
-    x, residuals, _ = standardize(train[INPUTS].to_numpy(), train["measured"].to_numpy())
-    kernel = gpflow.kernels.RationalQuadratic(hyper.variance, hyper.lengthscale, hyper.alpha)
-    return gpflow.models.GPR((x, residuals[:, None]), kernel, noise_variance=hyper.noise)
+def model_of(train, hyper):
+    return exact_model(train[INPUTS].to_numpy(), train["measured"].to_numpy(), hyper)
 
 
 def plain_likelihood(train):
     likelihoods = []
     for start in starting_points(seed=0)[: int(sys.argv[-1])]:
-        model = exact_model(train, start)
+        model = model_of(train, Hyperparameters(Design(), start, np.array([1.0, 0, 0])))
         gpflow.optimizers.Scipy().minimize(model.training_loss, model.trainable_variables)
         likelihoods.append(float(model.log_marginal_likelihood()))
     return max(likelihoods)
@@ -47,7 +45,7 @@ for symbol, published in PUBLISHED.items():
     arrays = fit_inputs(train[INPUTS].to_numpy(), train["measured"].to_numpy(), seed=0)
     seconds = time.perf_counter() - began
     error = np.abs(predict_inputs(arrays, test[INPUTS].to_numpy()).value - test["measured"]).mean()
-    likelihood = float(exact_model(train, Hyperparameters(*arrays["hyperparameters"])).log_marginal_likelihood())
+    likelihood = float(model_of(train, Posterior(arrays).hyper).log_marginal_likelihood())
     rows.append(
         [symbol, f"{error:.2f}", published.test_mae, f"{likelihood:.2f}", published.log_likelihood, f"{seconds:.1f} s"]
     )

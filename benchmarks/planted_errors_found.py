@@ -16,7 +16,7 @@ from harness import print_table
 from planted_errors import plant
 
 import tieline
-from tieline.models.gcgp.model import PROPERTIES
+from tieline.models.gcgp.options import PROPERTIES
 
 CONSTANTS = """
     SELECT smiles, property, value, unit, uncertainty, origin, source,

@@ -14,7 +14,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 # A developer's own store or Prefect server must never be touched.
-for variable in ("TIELINE_HOME", "TIELINE_DB", "PREFECT_API_URL", "PREFECT_PROFILE"):
+for variable in (
+    "TIELINE_HOME",
+    "TIELINE_DB",
+    "TIELINE_FILES",
+    "TIELINE_CLUSTER",
+    "PREFECT_API_URL",
+    "PREFECT_PROFILE",
+):
     os.environ.pop(variable, None)
 
 

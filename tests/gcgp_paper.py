@@ -5,6 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from tieline.models.gcgp.model import standardize
+from tieline.models.gcgp.search import GPFLOW_KERNELS, gpflow_module
+
 
 class Published(NamedTuple):
     key: str
@@ -28,3 +31,13 @@ def read_table(folder, symbol, variant=""):
     table = pd.read_csv(folder / f"{symbol}{variant}_prediction_data_fcl.csv")
     table.columns = ["cas", "smiles", "molar_mass", "joback", "measured"]
     return table.assign(is_test=table.index.isin(np.loadtxt(folder / f"{symbol}_test_indices.txt")))
+
+
+def exact_model(inputs, values, hyper):
+    """GPflow's own exact process with these hyperparameters, on what the mean leaves."""
+    gpflow = gpflow_module()
+    x, y, _ = standardize(inputs, values)
+    variance, *lengthscales, alpha, noise = hyper.positive
+    shape = {"alpha": alpha} if hyper.design.kernel == "rq" else {}
+    kernel = getattr(gpflow.kernels, GPFLOW_KERNELS[hyper.design.kernel])(variance, np.squeeze(lengthscales), **shape)
+    return gpflow.models.GPR((hyper.design.seen(x), (y - hyper.mean(x))[:, None]), kernel, noise_variance=noise)

@@ -11,7 +11,7 @@ import pytest
 from cookbook import cookbook_queries
 
 import tieline
-from tieline.models.gcgp.model import PROPERTIES
+from tieline.models.gcgp.options import PROPERTIES
 
 pytestmark = pytest.mark.xdist_group("build")
 

@@ -1,22 +1,13 @@
 import numpy as np
 import pytest
-from gcgp_paper import PUBLISHED, read_table
+from gcgp_paper import PUBLISHED, exact_model, read_table
 
 from tieline.models.gcgp import outliers
-from tieline.models.gcgp.model import fit_inputs, predict_inputs, standardize
-from tieline.models.gcgp.posterior import Posterior
-from tieline.models.gcgp.search import gpflow_module
+from tieline.models.gcgp.model import fit_inputs, predict_inputs
+from tieline.models.gcgp.posterior import Design, Posterior
 from tieline.models.training_data import unit_hash
 
 pytestmark = pytest.mark.xdist_group("tensorflow")
-
-
-def exact_gpflow_model(inputs, values, arrays):
-    gpflow = gpflow_module()
-    x, residuals, _ = standardize(inputs, values)
-    hyper = Posterior(*(arrays[name] for name in Posterior._fields)).hyper
-    kernel = gpflow.kernels.RationalQuadratic(hyper.variance, hyper.lengthscale, hyper.alpha)
-    return gpflow.models.GPR((x, residuals[:, None]), kernel, noise_variance=hyper.noise)
 
 
 @pytest.fixture(scope="module")
@@ -27,13 +18,29 @@ def synthetic_fit():
     return inputs, values, fit_inputs(inputs[:400], values[:400], seed=0)
 
 
-def test_predictions_equal_gpflows_exact_posterior(synthetic_fit):
-    inputs, values, arrays = synthetic_fit
-    x = (inputs[400:] - arrays["mean"][:2]) / arrays["scale"][:2]
-    mean, variance = (np.ravel(a) for a in exact_gpflow_model(inputs[:400], values[:400], arrays).predict_y(x))
+@pytest.mark.parametrize(
+    "design",
+    [Design(), Design(1, "rbf"), Design(2, "matern32"), Design(3, "matern12"), Design(4, "matern52", ard=True)],
+    ids=str,
+)
+def test_predictions_equal_gpflows_exact_posterior(synthetic_fit, design):
+    inputs, values, _ = synthetic_fit
+    arrays = fit_inputs(inputs[:200], values[:200], 0, design)
+    x, hyper = (inputs[400:] - arrays["mean"][:2]) / arrays["scale"][:2], Posterior(arrays).hyper
+    assert hyper.design == design
+    mean, variance = map(np.ravel, exact_model(inputs[:200], values[:200], hyper).predict_y(design.seen(x)))
     estimate = predict_inputs(arrays, inputs[400:])
-    assert estimate.value == pytest.approx((x[:, 0] + mean) * arrays["scale"][2] + arrays["mean"][2], abs=0.1)
+    assert estimate.value == pytest.approx((hyper.mean(x) + mean) * arrays["scale"][2] + arrays["mean"][2], abs=0.2)
     assert estimate.upper_95 - estimate.value == pytest.approx(1.96 * np.sqrt(variance) * arrays["scale"][2], rel=0.01)
+    assert np.abs(estimate.value - values[400:]).mean() < 7
+
+
+def test_ard_ignores_an_input_that_a_linear_mean_explains(synthetic_fit):
+    inputs, values, _ = synthetic_fit
+    arrays = fit_inputs(inputs[:200], values[:200] + inputs[:200, 0], 0, Design(4, "matern52", ard=True))
+    hyper, scale = Posterior(arrays).hyper, arrays["scale"]
+    assert hyper.slopes[0] * scale[2] / scale[0] == pytest.approx(2, abs=0.05)
+    assert hyper.positive[1] > 10 * hyper.positive[2]
 
 
 def test_learns_the_correction_with_intervals_that_hold(synthetic_fit):
@@ -61,9 +68,8 @@ def test_matches_the_paper_on_its_split(shared, symbol):
     arrays = fit_inputs(train[inputs].to_numpy(), train["measured"].to_numpy(), seed=0)
     error = np.abs(predict_inputs(arrays, test[inputs].to_numpy()).value - test["measured"]).mean()
     assert error <= 1.02 * PUBLISHED[symbol].test_mae
-    likelihood = exact_gpflow_model(
-        train[inputs].to_numpy(), train["measured"].to_numpy(), arrays
-    ).log_marginal_likelihood()
+    hyper = Posterior(arrays).hyper
+    likelihood = exact_model(train[inputs].to_numpy(), train["measured"].to_numpy(), hyper).log_marginal_likelihood()
     assert float(likelihood) == pytest.approx(PUBLISHED[symbol].log_likelihood, rel=0.005)
 
 

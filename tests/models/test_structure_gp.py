@@ -2,13 +2,15 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from rdkit import DataStructs
-from rdkit.Chem import MolFromSmiles, rdFingerprintGenerator
+from rdkit.Chem import MolFromSmiles, MolToRandomSmilesVect, rdFingerprintGenerator
 from synthetic import boiling_point, boiling_table, branched_molecules, chain_molecules
 
-from tieline.models.structure_gp import kernels, regression
+from tieline.models.structure_gp import fitting, kernels
 from tieline.models.structure_gp.features import StructureFeatures
-from tieline.models.structure_gp.regression import Regression
+from tieline.models.structure_gp.fitting import fit_regression
 
 MOLECULES = chain_molecules(12)
 TB = "normal_boiling_temperature"
@@ -17,7 +19,12 @@ TB = "normal_boiling_temperature"
 def test_similarity_is_rdkits_tanimoto_on_counts():
     smiles = [*MOLECULES[::9], "c1ccc2ccccc2c1", "[Ar]"]
     features = StructureFeatures.of(smiles)
-    ours = list(kernels.Basis.around(features).parts(features))[kernels.NAMES.index("environments")]
+    points, weights = (
+        kernels.Points(features, kernels.Standardizer.of(features)),
+        np.array(kernels.NAMES) == "environments",
+    )
+    ours = points.kernel(points, weights)
+    assert points.take(slice(None)).kernel(points.take([3]), weights) == pytest.approx(ours[[3]])
     generator = rdFingerprintGenerator.GetMorganGenerator(radius=2)
     counts = [generator.GetSparseCountFingerprint(MolFromSmiles(text)) for text in smiles]
     tanimoto = np.array([DataStructs.BulkTanimotoSimilarity(one, counts) for one in counts])
@@ -26,29 +33,38 @@ def test_similarity_is_rdkits_tanimoto_on_counts():
     assert ours == pytest.approx((tanimoto * union + 1) / (union + 1), abs=1e-5)
 
 
-def test_left_out_predictions_equal_those_of_a_plain_process(monkeypatch):
-    monkeypatch.setattr(regression, "_inflation", lambda errors, variances: np.zeros(len(errors)))
-    features = StructureFeatures.of(MOLECULES[:60])
+@pytest.mark.parametrize("single_precision_from", [0, 1000])
+def test_left_out_predictions_equal_those_of_a_plain_process(monkeypatch, single_precision_from):
+    monkeypatch.setattr(fitting, "_SINGLE_PRECISION_FROM", single_precision_from)
     values = np.array([boiling_point(smiles) for smiles in MOLECULES[:60]]) + np.random.default_rng(0).normal(0, 9, 60)
-    fit, left_out = Regression.fit(features, values, seed=0, most_basis=60)
-    centre, _, noise = fit.arrays["target"]
-    whole = kernels.Basis.around(features)
-    covariance = whole.kernel(features, fit.arrays["weights"]).astype(float) + noise * np.eye(60)
-    for row in (0, 17, 59):
+    values[17] += 400
+    fit, mean, _, order = fit_regression(StructureFeatures.of(MOLECULES[:60]), values, seed=0, most_in_region=60)
+    centre, noises, values = fit.arrays["target"][0], fit.arrays["noises"], values[order]
+    assert order[noises.argmax()] == 17
+    covariance = fit.basis.kernel(fit.basis, fit.arrays["weights"]).astype(float) + np.diag(noises)
+    for row in range(60):
         others = np.delete(np.arange(60), row)
-        expected = covariance[row, others] @ np.linalg.solve(
-            covariance[np.ix_(others, others)], values[others] - centre
-        )
-        assert left_out.mean[row] == pytest.approx(centre + expected, abs=0.3)
+        shares = np.linalg.solve(covariance[np.ix_(others, others)], covariance[row, others])
+        assert mean[order[row]] == pytest.approx(centre + shares @ (values[others] - centre), abs=0.3)
 
 
-@pytest.mark.parametrize("most_basis", [150, 600])
-def test_wrong_values_do_not_drag_the_fit(most_basis):
+@pytest.mark.parametrize("most_in_region", [150, 600])
+def test_wrong_values_do_not_drag_the_fit(most_in_region):
     smiles, random = branched_molecules(900), np.random.default_rng(0)
     features, truth = StructureFeatures.of(smiles), np.array([boiling_point(text) for text in smiles])
     values = truth + random.normal(0, 2, 900) + 300 * (random.random(900) < 0.03)
-    fit, _ = Regression.fit(features.take(np.arange(600)), values[:600], seed=0, most_basis=most_basis)
+    fit = fit_regression(features.take(np.arange(600)), values[:600], 0, most_in_region).regression
+    assert np.diff(fit.arrays["region_ends"]).max() <= most_in_region + 2
     assert np.abs(fit.predict(features.take(np.arange(600, 900))).mean - truth[600:]).mean() < 2
+
+
+@given(st.sampled_from([*MOLECULES[::7], "Oc1ccccc1[N+](=O)[O-]", "FC(F)C(F)(F)Cl"]), st.integers(1, 1000))
+def test_features_do_not_depend_on_the_spelling_or_the_batch(smiles, seed):
+    (respelt,) = MolToRandomSmilesVect(MolFromSmiles(smiles), 1, seed)
+    alone, among = StructureFeatures.of([smiles]), StructureFeatures.of(["CCS", respelt, "O"]).take([1])
+    assert among.descriptors == pytest.approx(alone.descriptors, abs=1e-5)
+    assert among.atoms == pytest.approx(alone.atoms, abs=2e-3)
+    assert not any((one != other).nnz for one, other in zip(alone.counts, among.counts, strict=True))
 
 
 def test_it_is_the_default_model_and_its_intervals_hold(db, write):

@@ -1,17 +1,21 @@
 """What the parts of the Python API share."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import cached_property
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
+from tieline.chem.claims import Claim
 from tieline.errors import IdentityError, TielineError
 from tieline.schema.location import Location
 
 if TYPE_CHECKING:
+    from tieline.chem.structure import Structure
     from tieline.schema.store import Store
 
 PathLike = str | os.PathLike[str]
@@ -50,16 +54,28 @@ class Base:
 
         return find_structure(self.store, molecule).inchikey
 
+    def _inputs(self, molecules: str | Iterable[str] | None, file: PathLike | None) -> list[tuple[str, Claim]]:
+        """The text and claim of each molecule that is named, and then of each in the file."""
+        inputs = [(str(text), Claim(identifier=None if pd.isna(text) else str(text))) for text in several(molecules)]
+        if file is not None:
+            from tieline.etl.molecule_lists import read_molecule_list
+
+            return inputs + read_molecule_list(Path(file))
+        if not inputs:
+            raise TielineError("name a molecule, or give a file of them with --input")
+        return inputs
+
     def _inchikeys_in(self, path: Path) -> list[str]:
-        from tieline.etl.molecule_lists import read_molecule_list
+        claims = [claim for text, claim in self._inputs(None, path) if text]
+        return sorted({structure.inchikey for structure in self._structures(claims, path.name)})
+
+    def _structures(self, claims: Sequence[Claim], where: str) -> list["Structure"]:
+        """All or none: a test molecule that was skipped would get into training unnoticed."""
         from tieline.warehouse.lookup import identify_in
 
-        inchikeys = set()
-        for found in identify_in(
-            self.store, [claim for text, claim in read_molecule_list(path) if text], use_names=True
-        ):
-            # Skipping one would let it into training unnoticed.
+        structures = []
+        for found in identify_in(self.store, claims, use_names=True):
             if isinstance(found, IdentityError):
-                raise TielineError(f"{path.name}: {found}")
-            inchikeys.add(found.structure.inchikey)
-        return sorted(inchikeys)
+                raise TielineError(f"{where}: {found}")
+            structures.append(found.structure)
+        return structures

@@ -9,9 +9,11 @@ import pandas as pd
 from tieline.api.base import Base, PathLike, several
 from tieline.chem.claims import Claim
 from tieline.errors import TielineError
+from tieline.warehouse.read_only import read_only
 
 if TYPE_CHECKING:
     from tieline.api.models import Models
+    from tieline.chem.structure import Structure
 
 
 class Modelling(Base):
@@ -65,16 +67,39 @@ class Modelling(Base):
         """One row per input and property, in input order: always the model's value, even beside a measurement.
 
         An input that cannot be predicted keeps its rows, with `error` filled. `model` is "gcgp" or "gcgp:3".
+        Properties at a `temperature` (K) start from the molecule's measured constants, unless `from_structure`.
         """
         from tieline.models.predictions import predict
 
-        inputs = [(str(text), Claim(identifier=None if pd.isna(text) else str(text))) for text in several(molecules)]
-        if input is not None:
-            from tieline.etl.molecule_lists import read_molecule_list
-
-            inputs += read_molecule_list(Path(input))
-        elif not inputs:
-            raise TielineError("name a molecule, or give a file of them with --input")
+        inputs = self._inputs(molecules, input)
         self._require_properties(several(property))
         temperatures = [float(kelvin) for kelvin in several(temperature)]
         return predict(self.store, inputs, several(property), model, save, temperatures, from_structure)
+
+    def suggest(
+        self, query: str, *, candidates: str | None = None, property: str | Sequence[str] | None = None, count: int = 10
+    ) -> pd.DataFrame:
+        """The measurements that would most reduce the uncertainty over the molecules of a query, best first.
+
+        `candidates` is a query for what could be measured, if not those molecules themselves. Each query has a
+        column smiles or inchikey.
+        """
+        from tieline.models.suggestions import suggest
+
+        self._require_properties(several(property))
+        targets = self._structures_of(query)
+        offered = self._structures_of(candidates) if candidates else targets
+        return suggest(self.store, targets, offered, several(property), count)
+
+    def _structures_of(self, query: str) -> list["Structure"]:
+        from tieline.models.suggestions import MOST_MOLECULES
+
+        with read_only(self.location, query, None) as connection:
+            rows = connection.sql(query).limit(20 * MOST_MOLECULES + 1).df().rename(columns=str.lower)
+        kinds = [kind for kind in ("smiles", "inchikey") if kind in rows]
+        if not kinds:
+            raise TielineError("the query needs a column smiles or inchikey")
+        texts = rows[kinds[0]].dropna().astype(str).unique()
+        if not 0 < len(texts) <= MOST_MOLECULES or len(rows) > 20 * MOST_MOLECULES:
+            raise TielineError(f"the query must give 1 to {MOST_MOLECULES:,} molecules, not {len(texts):,}")
+        return self._structures([Claim(**{kinds[0]: text}) for text in texts], "the query")

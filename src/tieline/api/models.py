@@ -10,13 +10,20 @@ from tieline.models.kinds import model_of
 from tieline.schema.store import Store
 from tieline.warehouse.snapshot import Snapshot, snapshot
 
+# A scope is InChIKeys, for which people want names.
 _LIST = """
-    SELECT model, version, property, scope, is_current,
+    WITH part AS (SELECT DISTINCT scope, unnest(regexp_extract_all(scope, '[A-Z]{14}-[A-Z]{10}-[A-Z]')) AS inchikey
+        FROM model_version),
+    named AS (SELECT scope, string_agg(coalesce(name, smiles), ' + ' ORDER BY inchikey) AS names
+        FROM part JOIN molecules USING (inchikey) GROUP BY 1)
+    SELECT model, version, property, is_current,
         max(value) FILTER (split = 'train' AND metric = 'n')::BIGINT AS n_train,
         max(value) FILTER (split = 'test' AND metric = 'n')::BIGINT AS n_test,
         max(value) FILTER (split = 'test' AND metric = 'mae') AS test_mae, unit,
-        max(value) FILTER (split = 'test' AND metric = 'coverage_95') AS test_coverage_95, created_at
+        max(value) FILTER (split = 'test' AND metric = 'coverage_95') AS test_coverage_95, created_at,
+        max(value) FILTER (split = 'test' AND metric = 'mape') AS test_mape, coalesce(names, scope) AS scope
     FROM model_versions JOIN properties USING (property) LEFT JOIN model_metrics USING (model, version, property)
+    LEFT JOIN named USING (scope)
     WHERE model = coalesce(?, model) GROUP BY ALL ORDER BY model, version, property"""
 
 
@@ -55,19 +62,24 @@ class Models:
     def diff(self, first: str, second: str) -> pd.DataFrame:
         """Two versions' scores on today's values for the molecules that neither trained on."""
         with snapshot(self._store.location) as warehouse:
-            one, other = _one(warehouse, first), _one(warehouse, second)
-            return model_of(one.model).compare(self._store, warehouse, one, other)
+            ones, others = (_one(warehouse, name) for name in (first, second))
+            if not (shared := [key for key in ones if key in others]):
+                raise TielineError(f"the versions predict different properties: {min(ones)} and {min(others)}")
+            model = model_of(first.partition(":")[0])
+            scores = (model.compare(self._store, warehouse, ones[key], others[key]) for key in shared)
+            return pd.concat(scores, ignore_index=True)
 
     def promote(self, name: str) -> None:
         """Make a version the current one."""
         self._store.require()
         with self._store.revision(f"promote {name}") as revision, snapshot(self._store.location) as warehouse:
-            version = _one(warehouse, name)
-            if not version.is_current:
+            version, *_ = found = _one(warehouse, name).values()
+            if not all(own.is_current for own in found):
                 registry.promote(revision, version.model_version_id)
 
 
-def _one(warehouse: Snapshot, name: str) -> registry.Version:
+def _one(warehouse: Snapshot, name: str) -> dict[str, registry.Version]:
+    """By property."""
     if ":" not in name:
         raise TielineError(f"name one version, such as {name}:1. See `tieline models list`")
-    return registry.named(registry.versions(warehouse), name)[0]
+    return {version.property: version for version in registry.named(registry.versions(warehouse), name)}

@@ -1,11 +1,14 @@
-"""What a model that predicts a scalar from structure provides. Its numerics take and return SI arrays."""
+"""What a model that predicts from structure provides. Its numerics take and return SI arrays."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Array = NDArray[np.float64]
 Arrays = Mapping[str, NDArray[Any]]
@@ -18,13 +21,29 @@ class Estimate(NamedTuple):
     in_domain: NDArray[np.bool_]
 
 
+class Fit(NamedTuple):
+    arrays: Arrays
+    bases: Mapping[str, Arrays]
+    """By property, the arrays of the fits that it builds on."""
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The arrays that hold a single value."""
+        return {name: array.item() for name, array in self.arrays.items() if array.ndim == 0}
+
+    def base(self, key: str) -> "Fit":
+        return Fit(self.bases[key], {name: arrays for name, arrays in self.bases.items() if name != key})
+
+
 class Features(Protocol):
     """What a model computes from each structure, once for all properties."""
 
-    def problems(self, key: str) -> list[str | None]:
+    def problems(self, key: str, options: Mapping[str, Any]) -> NDArray[Any]:
         """For each molecule, why the property cannot be predicted, or None."""
 
-    def take(self, rows: NDArray[np.intp]) -> "Features": ...
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: Any) -> "Features": ...
 
 
 class Examples(NamedTuple):
@@ -36,41 +55,49 @@ class Examples(NamedTuple):
     """Each molecule's connectivity."""
 
 
+class Task(NamedTuple):
+    key: str
+    examples: Examples
+    bases: Mapping[str, Arrays]
+    seed: int
+    options: Mapping[str, Any]
+
+
+class States(NamedTuple):
+    """Where to evaluate properties that depend on temperature."""
+
+    rows: NDArray[np.intp]
+    """Each state's molecule."""
+    temperatures: Array
+    constants: "pd.DataFrame"
+    """What is measured of the molecules: row, property, value and uncertainty."""
+
+
 @dataclass(frozen=True)
 class Family:
     name: str
     properties: tuple[str, ...]
-    """What it trains when no property is named."""
+    """The constants that it trains when no property is named."""
     minimum_molecules: int
     revision: int
     """Raise it when the same data would give another model, so that `build` retrains."""
-    features: Callable[[Sequence[str]], Features]
-    """From SMILES."""
-    fit: Callable[[str, Mapping[str, Examples], int], Arrays]
-    """From the property, the examples by property, and the seed to the arrays of the model file."""
-    estimate: Callable[[Arrays, Any, str], Estimate]
-    also_trains_on: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """By property, others whose values inform it. Test molecules are kept out of those too."""
+    features: Callable[["pd.DataFrame"], Features]
+    """From smiles, formula and mass (g/mol)."""
+    fit: Callable[[Task], Arrays]
+    estimate: Callable[[Fit, Any, str], "pd.DataFrame"]
+    """The columns of `Estimate`, and any others, for the molecules that have no problem. Indexed by their rows."""
+    builds_on: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By property, others whose fits inform it, where they have more data. Test molecules are kept out of those too."""
+    curves: "Curves | None" = None
 
-    def train(self, store: Any, settings: Any) -> Any:
-        from tieline.models.family_training import train_family
 
-        return train_family(self, store, settings)
+@dataclass(frozen=True)
+class Curves:
+    """Properties that depend on temperature, and follow from constants. They share one version."""
 
-    def predict(self, store: Any, versions: Any, request: Any) -> Any:
-        import pandas as pd
-
-        from tieline.models.predictions import estimate_each
-
-        features = self.features(list(request.molecules["smiles"]))
-        return pd.concat(
-            estimate_each(self, v.arrays(store), features, v.property)
-            .set_axis(request.molecules.index)
-            .assign(property=v.property, temperature_k=np.nan, version=v.version)
-            for v in versions
-        )
-
-    def compare(self, store: Any, warehouse: Any, first: Any, second: Any) -> Any:
-        from tieline.models.comparison import compare
-
-        return compare(store, warehouse, first, second)
+    properties: tuple[str, ...]
+    constants: tuple[str, ...]
+    fit: Callable[[Mapping[str, Arrays]], Arrays]
+    """From the constants' fits."""
+    estimate: Callable[[Fit, Any, str, States], "pd.DataFrame"]
+    """A row per state, with the columns of `Estimate` and an error."""

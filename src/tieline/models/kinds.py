@@ -12,6 +12,7 @@ from tieline.models.gcgp import options as gcgp
 from tieline.models.options import Option
 from tieline.models.saft import options as soft_saft
 from tieline.models.sigma_saft import options as sigma_saft
+from tieline.models.structure_gp import options as structure_gp
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +31,7 @@ class Kind(NamedTuple):
 
 # In order of preference.
 KINDS = {
-    "structure-gp": Kind("tieline.models.structure_gp.model"),
+    "structure-gp": Kind("tieline.models.structure_gp.model", structure_gp.OPTIONS),
     "gcgp": Kind("tieline.models.gcgp.model", gcgp.OPTIONS),
     "soft-saft": Kind("tieline.models.saft.model", soft_saft.OPTIONS),
     "sigma-saft": Kind("tieline.models.sigma_saft.model", sigma_saft.OPTIONS),

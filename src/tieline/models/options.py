@@ -10,3 +10,6 @@ class Option(NamedTuple):
     """It gives the type. False makes a flag, and () a text that can be repeated."""
     help: str
     choices: tuple[Any, ...] = ()
+
+
+SPLIT = Option("split", "connectivity", "What the test fifth is drawn by.", ("connectivity", "scaffold"))

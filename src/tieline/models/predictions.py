@@ -10,11 +10,11 @@ import sqlalchemy as sa
 
 from tieline.chem.claims import Claim
 from tieline.chem.identity import Identity
-from tieline.chem.properties import CATALOGUE, Property
+from tieline.chem.properties import Property
 from tieline.chem.structure import Structure, connectivity
 from tieline.errors import TielineError
 from tieline.models import registry
-from tieline.models.family import Arrays, Estimate, Family, Features
+from tieline.models.family import Estimate
 from tieline.models.kinds import KINDS, model_of
 from tieline.models.registry import Version
 from tieline.schema import catalogue, subjects
@@ -27,6 +27,7 @@ from tieline.warehouse.snapshot import Snapshot, snapshot
 
 COLUMNS = ("input", "property", "value", "unit", "lower_95", "upper_95", "in_domain", "model", "version", "error",
            "inchikey", "smiles", "temperature_k", "nearest")  # fmt: skip
+_OF_MIXTURES = "equilibrium_pressure"
 
 
 class Request(NamedTuple):
@@ -36,19 +37,6 @@ class Request(NamedTuple):
     """In K. Not empty if a property depends on temperature."""
     from_structure: bool = False
     """Use no measured constant of the molecule."""
-
-
-def estimate_each(model: Family, arrays: Arrays, features: Features, key: str) -> pd.DataFrame:
-    """A row per molecule: an `Estimate`, or else an error."""
-    errors = np.array(features.problems(key), dtype=object)
-    rows = np.flatnonzero(pd.isna(errors))
-    found = pd.DataFrame(model.estimate(arrays, features.take(rows), key)._asdict(), index=rows)
-    if key in CATALOGUE and CATALOGUE[key].minimum > 0:
-        errors[found.index[found["value"] <= 0]] = (
-            f"the molecule is so far outside its domain that {model.name} gives no positive value"
-        )
-        found = found[found["value"] > 0]
-    return found.astype({"in_domain": "boolean"}).reindex(range(len(errors))).assign(error=errors)
 
 
 def write_predictions(
@@ -107,7 +95,11 @@ def _choose(
             f"{model or 'no model'} {'does not predict' if model else 'in the store predicts'} {wanted}: "
             "see `tieline models list`, and run `tieline build` or `tieline train`"
         )
-    return {key: by_property[key] for key in properties or [k for k in by_property if k in usual] or by_property}
+    keys = properties or [key for key in by_property if key in usual] or list(by_property)
+    if not properties and any(not by_property[key][0].scope for key in keys):
+        # A model of single fluids would only add errors for most molecules.
+        keys = [key for key in keys if not by_property[key][0].scope]
+    return {key: by_property[key] for key in keys}
 
 
 def _check_temperatures(temperatures: Sequence[float], chosen: Collection[str], known: Mapping[str, Property]) -> None:
@@ -131,7 +123,7 @@ def predict(
 ) -> pd.DataFrame:
     """One row per input, property and temperature, in input order. An input that fails keeps its rows."""
     known, temperatures = store.properties(), list(dict.fromkeys(temperatures))
-    usual = {key for key, entry in known.items() if entry.is_constant != bool(temperatures)}
+    usual = {key for key, entry in known.items() if entry.is_constant != bool(temperatures)} - {_OF_MIXTURES}
     with snapshot(store.location) as warehouse:
         chosen = _choose(registry.versions(warehouse), model, properties, usual)
     _check_temperatures(temperatures, chosen, known)
@@ -171,6 +163,8 @@ def predict(
 
 
 def _save(store: Store, versions: Sequence[Version], table: pd.DataFrame, structures: Mapping[int, Structure]) -> None:
+    used = set(zip(table["model"], table["version"], strict=True))
+    versions = [version for version in versions if (version.model, version.version) in used]
     with snapshot(store.location) as warehouse:
         trained = {version: trained_on(warehouse, version) for version in versions}
     with store.revision("save predictions") as revision:

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache, partial
 from importlib.metadata import version as package_version
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from tieline.errors import TielineError
-from tieline.models.family import Arrays
+from tieline.models.family import Arrays, Fit
 from tieline.models.files import keep_arrays, read_arrays
 from tieline.schema import catalogue
 from tieline.schema.revision import Revision
@@ -18,7 +19,7 @@ from tieline.schema.store import Store
 from tieline.schema.tables import models
 from tieline.warehouse.snapshot import Snapshot
 
-_ARRAYS_FILE = "model.npz"
+_OWN_FILE = "model"
 
 
 class Version(NamedTuple):
@@ -34,6 +35,8 @@ class Version(NamedTuple):
     fingerprint: str
     sha256: str
     scope: str | None
+    bases: tuple[tuple[str, str], ...] = ()
+    """The property and hash of each fit that it builds on."""
 
     def arrays(self, store: Store) -> Arrays:
         return read_arrays(store.files, self.sha256)
@@ -54,15 +57,28 @@ class NewVersion:
     """By property, split and name."""
     scope: str | None = None
     """The content key of the molecule or pair that it is for."""
+    bases: Mapping[str, Arrays] = field(default_factory=dict)
+    """By property, the fits that it builds on. Versions share their files."""
 
 
 def versions(warehouse: Snapshot) -> list[Version]:
-    query = f"""
-        SELECT v.model_version_id, model, version, property, is_current, v.seed, v.settings, fingerprint, sha256,
-            v.scope
-        FROM model_versions JOIN model_version v USING (model, version) JOIN model_file USING (model_version_id)
-        WHERE file_name = '{_ARRAYS_FILE}' ORDER BY model, version, property"""
-    return [Version(*row) for row in warehouse.execute(query).fetchall()]
+    query = """
+        SELECT v.model_version_id, model, version, property, is_current, v.seed, v.settings, fingerprint, v.scope, files
+        FROM model_versions JOIN model_version v USING (model, version) JOIN (
+            SELECT model_version_id, list([file_name, sha256]) AS files FROM model_file GROUP BY 1)
+            USING (model_version_id)
+        ORDER BY model, version, property"""
+    found = []
+    for *first, scope, listed in warehouse.execute(query).fetchall():
+        files = {name.removesuffix(".npz"): sha256 for name, sha256 in sorted(listed)}
+        found.append(Version._make([*first, files.pop(_OWN_FILE), scope, tuple(files.items())]))
+    return found
+
+
+def read_fits(store: Store, chosen: Sequence[Version]) -> list[Fit]:
+    """A file that several share is read once."""
+    read = cache(partial(read_arrays, store.files))
+    return [Fit(read(v.sha256), {key: read(sha256) for key, sha256 in v.bases}) for v in chosen]
 
 
 def named(known: Sequence[Version], name: str) -> list[Version]:
@@ -92,8 +108,11 @@ def write_version(store: Store, revision: Revision, new: NewVersion) -> tuple[in
     property_ids = catalogue.property_ids(revision.connection)
     targets = {key: {"model_version_id": id_, "property_id": property_ids[key]} for key in new.properties}
     revision.append("model_target", list(targets.values()))
-    sha256 = keep_arrays(store.files, new.arrays)
-    revision.append("model_file", [{"model_version_id": id_, "file_name": _ARRAYS_FILE, "sha256": sha256}])
+    hashes = {name: keep_arrays(store.files, arrays) for name, arrays in {_OWN_FILE: new.arrays, **new.bases}.items()}
+    revision.append(
+        "model_file",
+        [{"model_version_id": id_, "file_name": f"{name}.npz", "sha256": sha256} for name, sha256 in hashes.items()],
+    )
     rows = new.training_rows
     revision.append("training_row", rows.append_column("model_version_id", pa.repeat(id_, len(rows))))
     revision.append(

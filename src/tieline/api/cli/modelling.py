@@ -39,7 +39,16 @@ def train(format: str | None, output: Path | None, **options: Any) -> None:
     """Train a new version of MODEL per property, make it current, and predict for every molecule."""
     with working("Training") as db:
         versions = db.train(**{name: value for name, value in options.items() if value not in (None, ())})
-    write_frame(versions, format, output)
+    _write_versions(versions, format, output)
+
+
+def _write_versions(versions: Any, format: str | None, output: Path | None) -> None:
+    is_plain = _is_for_reading(format, output) and versions["scope"].isna().all()
+    write_frame(versions.drop(columns="scope") if is_plain else versions, format, output)
+
+
+def _is_for_reading(format: str | None, output: Path | None) -> bool:
+    return format in (None, "table") and output is None
 
 
 @click.command()
@@ -56,10 +65,26 @@ def predict(format: str | None, output: Path | None, **options: Any) -> None:
     """Predict properties, with 95% intervals. It gives the model's value even where one is measured."""
     with working("Predicting") as db:
         predictions = db.predict(**options)
-    is_for_reading = format in (None, "table") and output is None
-    if is_for_reading:
+    if _is_for_reading(format, output):
         predictions = predictions.drop(columns=["inchikey", "smiles"]).dropna(axis="columns", how="all")
     write_frame(predictions, format, output)
+
+
+@click.command()
+@click.argument("query")
+@click.option("--candidates", metavar="QUERY", help="What could be measured. [default: the same molecules]")
+@click.option("--property", metavar="KEY", multiple=True, help="[default: each constant that structure-gp predicts]")
+@click.option("--count", type=int, default=10, show_default=True, help="Suggestions per property.")
+@output_options
+@location_options
+def suggest(format: str | None, output: Path | None, **options: Any) -> None:
+    """List the measurements that would most reduce the uncertainty over the molecules of a SQL query.
+
+    The query needs a column smiles or inchikey.
+    """
+    with working("Choosing") as db:
+        suggestions = db.suggest(**options)
+    write_frame(suggestions, format, output)
 
 
 @click.group()
@@ -74,7 +99,7 @@ def models() -> None:
 @location_options
 def list_versions(model: str | None, format: str | None, output: Path | None) -> None:
     """List the versions with their held-out scores."""
-    write_frame(database().models.list(model), format, output)
+    _write_versions(database().models.list(model), format, output)
 
 
 @models.command()
@@ -109,4 +134,4 @@ def promote(name: str) -> None:
     click.echo(f"{name} is current")
 
 
-COMMANDS = (train, predict, models)
+COMMANDS = (train, predict, suggest, models)

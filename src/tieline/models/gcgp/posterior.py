@@ -1,28 +1,63 @@
 """The fitted Gaussian process in NumPy, so that predicting needs no TensorFlow. A test holds it to GPflow."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.spatial.distance import cdist
 
-from tieline.models.family import Array
+from tieline.models.family import Array, Arrays
 
 JITTER = 1e-6
 _ROWS_PER_BLOCK = 4000
 
 
-class Hyperparameters(NamedTuple):
-    """Of the rational quadratic kernel and the noise, on standardized data."""
+class Design(NamedTuple):
+    structure: int = 3
+    kernel: str = "rq"
+    ard: bool = False
 
-    variance: float
-    lengthscale: float
-    alpha: float
-    noise: float
+    def seen(self, x: Array) -> Array:
+        """The inputs that the kernel has."""
+        return x[:, 1:] if self.structure == 2 else x
+
+
+# Of the distance in length scales. The rational quadratic also has its alpha.
+_SHAPES: dict[str, Callable[[Array, float], Array]] = {
+    "rq": lambda r, alpha: (1 + r**2 / (2 * alpha)) ** -alpha,
+    "rbf": lambda r, _: np.exp(-(r**2) / 2),
+    "matern12": lambda r, _: np.exp(-r),
+    "matern32": lambda r, _: (1 + 3**0.5 * r) * np.exp(-(3**0.5) * r),
+    "matern52": lambda r, _: (1 + 5**0.5 * r + 5 * r**2 / 3) * np.exp(-(5**0.5) * r),
+}
+
+
+class Hyperparameters(NamedTuple):
+    """On standardized data."""
+
+    design: Design
+    positive: Array
+    """The kernel's variance, its length scales and alpha, and the noise variance."""
+    slopes: Array
+    """Of the mean in each input, and then its constant."""
+
+    @property
+    def variance(self) -> float:
+        return float(self.positive[0])
+
+    @property
+    def noise(self) -> float:
+        return float(self.positive[-1])
+
+    def mean(self, x: Array) -> Array:
+        return x @ self.slopes[:-1] + self.slopes[-1]
 
     def kernel(self, a: Array, b: Array) -> Array:
-        squared = cdist(a, b, "sqeuclidean") / self.lengthscale**2
-        return self.variance * (1 + squared / (2 * self.alpha)) ** -self.alpha
+        distances = cdist(*(self.design.seen(x) / self.positive[1:-2] for x in (a, b)))
+        return self.variance * _SHAPES[self.design.kernel](distances, self.positive[-2])
 
 
 def choose_inducing(x: Array, hyper: Hyperparameters, most: int, tolerance: float) -> Array:
@@ -41,14 +76,11 @@ def choose_inducing(x: Array, hyper: Hyperparameters, most: int, tolerance: floa
     return x[chosen]
 
 
-class Posterior(NamedTuple):
-    """Titsias's sparse posterior of a zero-mean process. With two inputs it is as good as the exact one."""
+@dataclass(frozen=True)
+class Posterior:
+    """Titsias's sparse posterior. With so few inputs it is as good as the exact one."""
 
-    hyperparameters: Array
-    inducing: Array
-    prior_factor: Array
-    posterior_factor: Array
-    weights: Array
+    arrays: Arrays
 
     @classmethod
     def condition(cls, x: Array, y: Array, inducing: Array, hyper: Hyperparameters) -> "Posterior":
@@ -56,20 +88,25 @@ class Posterior(NamedTuple):
         prior = cholesky(hyper.kernel(inducing, inducing) + JITTER * identity, lower=True)
         projected = solve_triangular(prior, hyper.kernel(inducing, x), lower=True)
         posterior = cholesky(identity + projected @ projected.T / hyper.noise, lower=True)
-        weights = solve_triangular(posterior, projected @ y, lower=True) / hyper.noise
-        return cls(np.array(hyper), inducing, prior, posterior, weights)
+        weights = solve_triangular(posterior, projected @ (y - hyper.mean(x)), lower=True) / hyper.noise
+        arrays = {"inducing": inducing, "prior_factor": prior, "posterior_factor": posterior, "weights": weights}
+        design = {name: np.array(value) for name, value in hyper.design._asdict().items()}
+        return cls(arrays | design | {"hyperparameters": hyper.positive, "slopes": hyper.slopes})
 
-    @property
+    @cached_property
     def hyper(self) -> Hyperparameters:
-        return Hyperparameters(*map(float, self.hyperparameters))
+        design = Design(**{name: self.arrays[name].item() for name in Design._fields if name in self.arrays})
+        return Hyperparameters(design, self.arrays["hyperparameters"], self.arrays.get("slopes", np.array([1.0, 0, 0])))
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         """Mean and variance of the latent function, without the noise."""
-        mean, variance = np.empty(len(x)), np.empty(len(x))
+        arrays, mean, variance = self.arrays, self.hyper.mean(x), np.empty(len(x))
         for start in range(0, len(x), _ROWS_PER_BLOCK):
             block = slice(start, start + _ROWS_PER_BLOCK)
-            prior = solve_triangular(self.prior_factor, self.hyper.kernel(self.inducing, x[block]), lower=True)
-            posterior = solve_triangular(self.posterior_factor, prior, lower=True)
-            mean[block] = self.weights @ posterior
+            prior = solve_triangular(
+                arrays["prior_factor"], self.hyper.kernel(arrays["inducing"], x[block]), lower=True
+            )
+            posterior = solve_triangular(arrays["posterior_factor"], prior, lower=True)
+            mean[block] += arrays["weights"] @ posterior
             variance[block] = self.hyper.variance - (prior**2).sum(0) + (posterior**2).sum(0)
         return mean, np.maximum(variance, 0)

@@ -4,11 +4,11 @@ The process knows where data are few, but not where chemistry is harder: it has 
 salts. A second, small regression on the size of the errors supplies that.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg, special
 
 from tieline.models.family import Array, Arrays
 
@@ -23,7 +23,7 @@ def student(deviation: Any, spread: Any, degrees: float) -> Any:
     return _NORMS[degrees] / spread * (1 + (deviation / spread) ** 2 / degrees) ** (-(degrees + 1) / 2)
 
 
-_NORMS = {degrees: float(1 / (np.sqrt(degrees) * special.beta(0.5, degrees / 2))) for degrees in _DEGREES}
+_NORMS = {n: math.gamma((n + 1) / 2) / (math.gamma(n / 2) * math.sqrt(n * math.pi)) for n in _DEGREES}
 
 
 def _design(descriptors: Array, spreads: Array, centre: float) -> Array:
@@ -47,7 +47,7 @@ class Calibration:
         # Values that are simply wrong would fatten the tails, so a share of the errors is put down to them.
         background = _WRONG_SHARE * student(errors, max(10 * np.median(np.abs(errors)), 1e-9), 3.0)
         for degrees in _DEGREES:
-            step = linalg.inv(2 * degrees / (degrees + 3) * gram + _PENALTY * np.eye(len(gram)))
+            step = np.linalg.inv(2 * degrees / (degrees + 3) * gram + _PENALTY * np.eye(len(gram)))
             for _ in range(_STEPS):
                 scales = cls._scales(design, weights, spreads)
                 density, squared = student(errors, scales, degrees), (errors / scales) ** 2
@@ -70,5 +70,8 @@ class Calibration:
         return float(self.arrays["degrees"])
 
     def scales(self, descriptors: Array, spreads: Array) -> Array:
-        design = _design(descriptors, spreads, float(self.arrays["spread_centre"]))
-        return self._scales(design, self.arrays["spread_weights"], spreads)
+        design, weights = (
+            _design(descriptors, spreads, float(self.arrays["spread_centre"])),
+            self.arrays["spread_weights"],
+        )
+        return self._scales(design[:, : len(weights)], weights, spreads)

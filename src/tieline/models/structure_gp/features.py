@@ -1,8 +1,9 @@
-"""A molecule as descriptors and as counts of substructures."""
+"""A molecule as descriptors, as counts of substructures, and as an average of its atoms."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from rdkit.Chem import rdMolDescriptors as descriptors
 from scipy import sparse
 
 from tieline.chem.structure import parse_smiles
+from tieline.models.structure_gp import atoms
 from tieline.parallel import map_chunks
 
 FINGERPRINTS = ("atoms", "neighbours", "environments", "pairs")
@@ -24,6 +26,8 @@ _GROUPS = (
     "[#6][CX3](=O)[#6,#1]", "[SX3,SX4]=O", "[CH3]", "[CX4H2;!R]", "[CX4H0]", "[D3,D4]", "a", "[R2,R3]",
     "[!+0;!$([N+]=O);!$([O-][N+])]",
 )  # fmt: skip
+_SIZES, _COUNTS, _RATIOS = 9, len(_COMMON_ELEMENTS) + len(_GROUPS) + 8, 9
+_BATCH = 200
 
 
 @dataclass(frozen=True)
@@ -32,21 +36,38 @@ class StructureFeatures:
     counts: tuple[Any, ...]
     """A sparse matrix of ones per fingerprint. The k-th occurrence of a substructure has a column of its own, so a
     dot product gives the sum of the smaller counts."""
+    atoms: NDArray[np.float16]
 
     @classmethod
     def of(cls, smiles: Sequence[str]) -> "StructureFeatures":
-        return cls.joined(map_chunks(_describe, smiles, 3000))
+        return cls.joined(map_chunks(describe, smiles, 3000))
 
     @classmethod
     def joined(cls, parts: Sequence["StructureFeatures"]) -> "StructureFeatures":
         stacked = (sparse.vstack(matrices, "csr") for matrices in zip(*(part.counts for part in parts), strict=True))
-        return cls(np.vstack([part.descriptors for part in parts]), tuple(stacked))
+        return cls(
+            np.vstack([part.descriptors for part in parts]), tuple(stacked), np.vstack([part.atoms for part in parts])
+        )
 
     def __len__(self) -> int:
         return len(self.descriptors)
 
+    @property
+    def sizes(self) -> NDArray[np.float32]:
+        """Atoms other than hydrogen."""
+        return np.expm1(self.descriptors[:, 1]).round()
+
+    @property
+    def has_donor(self) -> NDArray[np.bool_]:
+        """A hydrogen on oxygen or nitrogen. RDKit counts no donor in water, so a lone oxygen is one too."""
+        return (self.descriptors[:, _SIZES + len(_COMMON_ELEMENTS) + 2] > 0) | (
+            (self.sizes == 1) & (self.descriptors[:, _SIZES + 2] > 0)
+        )
+
     def take(self, rows: Any) -> "StructureFeatures":
-        return StructureFeatures(self.descriptors[rows], tuple(matrix[rows] for matrix in self.counts))
+        return StructureFeatures(
+            self.descriptors[rows], tuple(matrix[rows] for matrix in self.counts), self.atoms[rows]
+        )
 
 
 @cache
@@ -56,24 +77,35 @@ def _tools() -> tuple[list[Any], list[Any]]:
     return generators, [Chem.MolFromSmarts(group) for group in _GROUPS]
 
 
-def _describe(smiles: Sequence[str]) -> StructureFeatures:
+def describe(smiles: Sequence[str]) -> StructureFeatures:
+    """In this process."""
+    if len(smiles) > _BATCH:
+        return StructureFeatures.joined([describe(smiles[i : i + _BATCH]) for i in range(0, len(smiles), _BATCH)])
     generators, groups = _tools()
-    rows: list[list[float]] = []
+    rows, all_atoms, distances = [], [], []
     found: list[list[dict[int, int]]] = [[] for _ in generators]
     for text in smiles:
         molecule = parse_smiles(text)
-        rows.append(_descriptors(molecule, groups))
+        own_atoms = atoms.atom_rows(molecule)
+        all_atoms += own_atoms
+        rows.append(_descriptors(molecule, [int(atom[0]) for atom in own_atoms], groups))
         for generator, counts in zip(generators, found, strict=True):
             counts.append(generator.GetSparseCountFingerprint(molecule).GetNonzeroElements())
-    table = np.array(rows, dtype=np.float32).reshape(
-        len(rows), -1 if rows else len(_descriptors(parse_smiles("C"), groups))
-    )
-    return StructureFeatures(np.nan_to_num(table, posinf=0, neginf=0), tuple(map(_unary_matrix, found)))
+        distances.append(Chem.GetDistanceMatrix(molecule))
+    table = _transformed(np.array(rows).reshape(len(rows), _SIZES + _COUNTS + _RATIOS))
+    return StructureFeatures(table, tuple(map(_unary_matrix, found)), atoms.averaged(all_atoms, distances))
 
 
-def _descriptors(molecule: Any, groups: Sequence[Any]) -> list[float]:
+def _transformed(table: NDArray[np.float64]) -> NDArray[np.float32]:
+    """Sizes and counts as logarithms, the counts also per atom, and the ratios as they are."""
+    extensive, ratios = np.split(table, [_SIZES + _COUNTS], axis=1)
+    per_atom = extensive[:, _SIZES:-1] / extensive[:, 1:2]
+    table = np.hstack([np.log1p(np.maximum(extensive, 0)), per_atom, ratios])
+    return np.nan_to_num(table.astype(np.float32), posinf=0, neginf=0)
+
+
+def _descriptors(molecule: Any, numbers: Sequence[int], groups: Sequence[Any]) -> list[float]:
     size = max(molecule.GetNumAtoms(), 1)
-    numbers = [molecule.GetAtomWithIdx(index).GetAtomicNum() for index in range(molecule.GetNumAtoms())]
     elements = [numbers.count(number) for number in _COMMON_ELEMENTS]
     log_p, refractivity = descriptors.CalcCrippenDescriptors(molecule)
     polar_area, mass = descriptors.CalcTPSA(molecule, includeSandP=True), descriptors._CalcMolWt(molecule)
@@ -113,17 +145,13 @@ def _descriptors(molecule: Any, groups: Sequence[Any]) -> list[float]:
         polar_area / mass,
         np.log(mass / size),
     ]
-    return [
-        *np.log1p(np.maximum([*sizes, *counts, len(Chem.GetMolFrags(molecule))], 0)),
-        *(c / size for c in counts),
-        *ratios,
-        *(np.mean(places, axis=0) if places else (0, 0, 0, 0)),
-    ]
+    place = np.mean(places, axis=0) if places else (0, 0, 0, 0)
+    return [*sizes, *counts, len(Chem.GetMolFrags(molecule)), *ratios, *place]
 
 
 def _unary_matrix(molecules: Sequence[dict[int, int]]) -> Any:
-    keys = np.array([key for counts in molecules for key in counts], dtype=np.uint64)
-    counts = np.array([count for counts in molecules for count in counts.values()], dtype=np.int64)
+    keys = np.fromiter(chain.from_iterable(molecules), np.uint64)
+    counts = np.fromiter(chain.from_iterable(map(dict.values, molecules)), np.int64)
     occurrence = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
     mixed = (np.repeat(keys, counts) * np.uint64(1009) + occurrence.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
     ends = np.cumsum([0, *(sum(counts.values()) for counts in molecules)])

@@ -1,93 +1,161 @@
 """Similarities between molecules. The model's kernel is their weighted sum."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tieline.models.structure_gp.features import FINGERPRINTS, StructureFeatures
+from tieline.models.family import Array
+from tieline.models.structure_gp.features import COLUMNS, FINGERPRINTS, StructureFeatures
 
 Matrix = NDArray[np.float32]
 
-# In root-mean-square distances between molecules.
-_LENGTH_SCALES = (1.0, 4.0)
-_COMMON_SHARE = 0.04
-NAMES = ("linear", *(f"matern {scale:g}" for scale in _LENGTH_SCALES), *FINGERPRINTS)
+# A model file has a weight for each in this order, or for the first few.
+NAMES = ("linear", "matern 1", "matern 4", *FINGERPRINTS, "atom average", "matern average", "matern sum")
+NEARNESS = ("environments", "pairs", "matern 1", "matern sum")
+"""A molecule's greatest similarity of these kinds tells how well the data cover it."""
+
+_COMMON_SHARE = 0.03
+_ELEMENTS_PER_BLOCK = 1_200_000
+_USUAL_SIZE = 9
 
 
-class Basis:
-    """The molecules that others are compared with."""
+class Standardizer(NamedTuple):
+    """Centres features, and scales them so that molecules are about one apart."""
 
-    def __init__(self, features: StructureFeatures, centre: Matrix, scale: Matrix) -> None:
-        self.features, self.centre, self.scale = features, centre, scale
+    centre: Matrix
+    scale: Matrix
+    atom_centre: Matrix
+    atom_scale: Matrix
 
     @classmethod
-    def around(cls, features: StructureFeatures) -> "Basis":
+    def of(cls, features: StructureFeatures) -> "Standardizer":
         # The floor keeps a rare element from outweighing all else.
-        spread = np.maximum(features.descriptors.std(axis=0), 0.1)
-        return cls(features, features.descriptors.mean(axis=0), spread * np.float32(np.sqrt(len(spread))))
+        spread, atoms = np.maximum(features.descriptors.std(axis=0), 0.1), features.atoms.astype(np.float32)
+        atom_scale = np.array(max(np.sqrt(atoms.var(axis=0).sum()), 1), np.float32)
+        scale = spread * np.float32(np.sqrt(len(spread)))
+        return cls(features.descriptors.mean(axis=0), scale, atoms.mean(axis=0), atom_scale)
 
-    def standard(self, features: StructureFeatures) -> Matrix:
-        return (features.descriptors - self.centre) / self.scale
 
-    def parts(self, others: StructureFeatures) -> Iterator[Matrix]:
-        """Each similarity of NAMES, from `others` (rows) to the basis (columns)."""
-        x, z = self.standard(others), self.standard(self.features)
-        products = x @ z.T
-        squared = 3 * ((x**2).sum(1)[:, None] + (z**2).sum(1)) - 6 * products
-        distances = np.sqrt(np.maximum(squared, 0, out=squared), out=squared)
-        yield products
-        for length in _LENGTH_SCALES:
-            scaled = distances / -length
-            matern = np.exp(scaled)
-            matern *= np.subtract(1, scaled, out=scaled)
-            yield matern
-        for matrix, index in zip(others.counts, self._indices, strict=True):
-            shared = index.shared_with(matrix)
-            # With one substructure that all share, so that single atoms are like themselves.
-            union = (np.diff(matrix.indptr).astype(np.float32) + 1)[:, None] + index.sizes
-            union -= shared
-            shared += 1
-            yield np.divide(shared, union, out=shared)
+@dataclass(frozen=True)
+class Points:
+    """Molecules, ready to be compared."""
 
-    def kernel(self, others: StructureFeatures, weights: Any) -> Matrix:
-        total = np.zeros((len(others), len(self.features)), np.float32)
-        for weight, part in zip(weights, self.parts(others), strict=True):
-            part *= np.float32(weight)
-            total += part
-        return total
+    features: StructureFeatures
+    standardizer: Standardizer
 
-    def diagonal(self, others: StructureFeatures, weights: Any) -> NDArray[np.float64]:
-        return weights[0] * (self.standard(others) ** 2).sum(1, dtype=float) + weights[1:].sum()
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def take(self, rows: Any) -> "Points":
+        return Points(self.features.take(rows), self.standardizer)
+
+    def blocks(self, columns: int) -> Iterator[tuple[slice, "Points"]]:
+        """Few enough at a time that their similarities to so many others stay in the processor's cache."""
+        size = _ELEMENTS_PER_BLOCK // max(columns, 1000) + 1
+        for start in range(0, len(self), size):
+            yield (rows := slice(start, start + size)), self.take(rows)
 
     @cached_property
-    def _indices(self) -> list["_Index"]:
-        return [_Index(matrix) for matrix in self.features.counts]
+    def descriptors(self) -> Matrix:
+        return (self.features.descriptors - self.standardizer.centre) / self.standardizer.scale
+
+    @cached_property
+    def atoms(self) -> Matrix:
+        atoms = self.features.atoms.astype(np.float32)
+        atoms -= self.standardizer.atom_centre
+        return np.divide(atoms, self.standardizer.atom_scale, out=atoms)
+
+    @cached_property
+    def _squares(self) -> tuple[Matrix, Matrix]:
+        return np.einsum("ij,ij->i", self.descriptors, self.descriptors), np.einsum("ij,ij->i", self.atoms, self.atoms)
+
+    @cached_property
+    def _indices(self) -> dict[int, "_Index"]:
+        return {}
+
+    def parts(self, others: "Points", wanted: Any) -> Iterator[tuple[int, Matrix]]:
+        """The similarities of `others` (rows) to these (columns), each with its place in NAMES, if that is wanted."""
+        products = others.descriptors @ self.descriptors.T
+        distances = _distances(products, others._squares[0], self._squares[0])
+        yield from ((0, products), (1, _matern(distances, 1)), (2, _matern(distances, 4)))
+        for kind in range(len(FINGERPRINTS)):
+            if wanted[3 + kind]:
+                yield 3 + kind, self._tanimoto(others, kind)
+        if len(wanted) == len(NAMES):
+            products = others.atoms @ self.atoms.T
+            yield 8, _matern(_distances(products, others._squares[1], self._squares[1]), 2)
+            # Between the average and the sum, which tells a large molecule from a small one of the same make.
+            rows, columns = (np.sqrt(side.features.sizes / _USUAL_SIZE) for side in (others, self))
+            sums = products * columns
+            sums *= rows[:, None]
+            yield 9, _matern(_distances(sums, others._squares[1] * rows**2, self._squares[1] * columns**2), 2)
+            yield 7, products
+
+    def kernel(self, others: "Points", weights: Array) -> Matrix:
+        total = np.zeros((len(others), len(self)), np.float32)
+        for rows, block in others.blocks(len(self)):
+            for place, part in self.parts(block, weights):
+                total[rows] += np.multiply(part, np.float32(weights[place]), out=part)
+        return total
+
+    def diagonal(self, weights: Array) -> Array:
+        diagonal = weights[0] * (self._squares[0].astype(float) - 1) + weights.sum()
+        return diagonal + weights[7] * (self._squares[1].astype(float) - 1) if len(weights) == len(NAMES) else diagonal
+
+    def _tanimoto(self, others: "Points", kind: int) -> Matrix:
+        own, theirs = self.features.counts[kind], others.features.counts[kind]
+        if len(others) < 8 and kind not in self._indices:
+            shared = _Index(theirs).shared_with(own).T  # Quicker than indexing thousands for one question.
+        else:
+            if kind not in self._indices:
+                self._indices[kind] = _Index(own)
+            shared = self._indices[kind].shared_with(theirs)
+        # With one substructure that all share, so that single atoms are like themselves.
+        union = (np.diff(theirs.indptr).astype(np.float32) + 1)[:, None] + np.diff(own.indptr).astype(np.float32)
+        union -= shared
+        shared += 1
+        return np.divide(shared, union, out=union)
+
+
+def _distances(products: Matrix, row_squares: Matrix, column_squares: Matrix) -> Matrix:
+    squared = products * np.float32(-2)
+    squared += row_squares[:, None]
+    squared += column_squares
+    return np.sqrt(np.abs(squared, out=squared), out=squared)
+
+
+def _matern(distances: Matrix, length: float) -> Matrix:
+    scaled = distances * np.float32(-np.sqrt(3) / length)
+    matern = np.exp(scaled)
+    matern *= np.subtract(1, scaled, out=scaled)
+    return matern
 
 
 class _Index:
-    """The basis's substructures. Common ones are counted by a dense product, and the many rare ones by a sparse one."""
+    """Molecules' substructures. Common ones are counted by a dense product, and the many rare ones by a sparse one."""
 
     def __init__(self, matrix: Any) -> None:
-        self.sizes = np.diff(matrix.indptr).astype(np.float32)
-        self._columns, frequencies = np.unique(matrix.indices, return_counts=True)
-        self._is_common = frequencies > _COMMON_SHARE * matrix.shape[0]
-        compact = _only(matrix, self._columns)
-        self._common, self._rare = compact[:, self._is_common].toarray().T, compact[:, ~self._is_common].T.tocsr()
+        columns, frequencies = np.unique(matrix.indices, return_counts=True)
+        order = np.argsort(frequencies, kind="stable")
+        self._count, self._rare_count = len(columns), int((frequencies <= _COMMON_SHARE * matrix.shape[0]).sum())
+        # Zero stands for a substructure that none has.
+        self._places = np.zeros(COLUMNS, np.int32)
+        self._places[columns[order]] = np.arange(1, len(columns) + 1)
+        rare, self._common = self._split(matrix)
+        self._rare = rare.T.tocsr()
+
+    def _split(self, matrix: Any) -> tuple[Any, Matrix]:
+        places = self._places[matrix.indices]
+        compact = sparse.csr_matrix((matrix.data, places, matrix.indptr), (matrix.shape[0], self._count + 1))
+        return compact[:, 1 : self._rare_count + 1], compact[:, self._rare_count + 1 :].toarray()
 
     def shared_with(self, matrix: Any) -> Matrix:
-        compact = _only(matrix, self._columns)
-        shared = compact[:, self._is_common].toarray() @ self._common
-        shared += (compact[:, ~self._is_common] @ self._rare).toarray()
+        rare, common = self._split(matrix)
+        shared = (rare @ self._rare).toarray()
+        shared += common @ self._common.T
         return shared
-
-
-def _only(matrix: Any, columns: NDArray[Any]) -> Any:
-    """The matrix on these sorted columns."""
-    places = np.minimum(np.searchsorted(columns, matrix.indices), max(len(columns) - 1, 0))
-    is_kept = columns[places] == matrix.indices if len(columns) else np.zeros(len(places), bool)
-    ends = np.concatenate([[0], np.cumsum(is_kept)])[matrix.indptr]
-    return sparse.csr_matrix((matrix.data[is_kept], places[is_kept], ends), (matrix.shape[0], len(columns)))

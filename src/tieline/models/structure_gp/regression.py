@@ -1,163 +1,134 @@
-"""Robust Gaussian-process regression on structure, with leave-one-out predictions for the training molecules.
+"""A fitted Gaussian process on structure, as the arrays of a model file. `fitting` makes them."""
 
-Up to `most_basis` molecules it is exact. Beyond that it is FITC on a random basis, so that time and memory grow in
-proportion to the data. Noise has heavy tails: a value far from its leave-one-out prediction loses weight.
-"""
-
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
-from scipy.linalg import blas, lapack
+from numpy.typing import NDArray
+from scipy import sparse
 
 from tieline.models.family import Array, Arrays
 from tieline.models.structure_gp.calibration import Calibration
 from tieline.models.structure_gp.features import COLUMNS, FINGERPRINTS, StructureFeatures
-from tieline.models.structure_gp.kernels import Basis
+from tieline.models.structure_gp.kernels import NAMES, NEARNESS, Matrix, Points, Standardizer
 
-DEGREES_OF_FREEDOM = 4
-_TUNING_MOLECULES = 700
-_TUNING_STEPS = 12
-_REWEIGHTINGS = 2
-_REWEIGHTING_BASIS = 1000
-_ROWS_PER_BLOCK = 400
-_JITTER = 1e-5
-_LEAST_NOISE = 1e-4
+NEAREST = 3
+_SIMILARITY = NAMES.index("environments")
 
 
 class Prediction(NamedTuple):
     mean: Array
     spread: Array
     """The scale of Student's t for a new value, noise included."""
+    nearest: NDArray[np.intp]
+    """The most similar training molecules, as rows of the basis."""
 
 
-def _inflation(errors: Array, variances: Array) -> Array:
-    """By how much each value's noise variance grows, given its leave-one-out error."""
-    squared = errors**2 / variances
-    squared /= max(np.median(squared) / 0.5, 1e-12)
-    return np.maximum(squared - DEGREES_OF_FREEDOM, 0) * variances * np.minimum(squared / 16, 25)
+class Comparison(NamedTuple):
+    kernel: Matrix
+    nearness: Matrix
+    nearest: NDArray[np.intp]
 
 
-def _unit_variance(standard: Any) -> Array:
-    return np.clip(standard * np.sqrt(standard.shape[1]), -4, 4).astype(float)
+def compare(basis: Points, block: Points, weights: Array, own_columns: Any = None) -> Comparison:
+    """`own_columns` says where the block's molecules stand in the basis, so that none is its own neighbour."""
+    kernel, rows = np.zeros((len(block), len(basis)), np.float32), np.arange(len(block))
+    nearness, nearest = np.zeros((len(block), len(NEARNESS)), np.float32), np.zeros((len(block), NEAREST), np.intp)
+    for place, part in basis.parts(block, weights):
+        weight = np.float32(weights[place])
+        kernel += np.multiply(part, weight, out=part)
+        if NAMES[place] in NEARNESS:
+            if own_columns is not None:
+                part[rows, own_columns] = 0
+            nearness[:, NEARNESS.index(NAMES[place])] = part.max(axis=1) / weight
+        for rank in range(NEAREST if place == _SIMILARITY else 0):
+            nearest[:, rank] = part.argmax(axis=1)
+            part[rows, nearest[:, rank]] = -1
+    return Comparison(kernel, nearness, nearest)
 
 
-def _tune(basis: Basis, y: Array) -> tuple[Array, float]:
-    """Kernel weights and noise variance at the greatest likelihood, by MacKay's fixed-point updates."""
-    parts = np.array(list(basis.parts(basis.features)), dtype=float)
-    weights, noise, extra = np.full(len(parts), 0.1), 0.02, np.zeros(len(y))
-    for _ in range(_TUNING_STEPS):
-        inverse = linalg.inv(np.tensordot(weights, parts, 1) + np.diag(noise + extra), assume_a="pos")
-        alpha, precision = inverse @ y, np.diag(inverse)
-        explained = np.maximum(parts @ alpha @ alpha, 1e-12)
-        weights = np.clip(weights * (explained / np.maximum(np.tensordot(parts, inverse), 1e-12)) ** 0.8, 1e-6, 100)
-        noise = max(noise * (alpha @ alpha / precision.sum()) ** 0.8, _LEAST_NOISE)
-        extra = _inflation(alpha / precision, np.maximum(1 / precision - extra, noise))
-    return weights, noise
+def regions_of(descriptors: Matrix, splits: Array) -> NDArray[np.intp]:
+    """Follows a binary tree of planes, each a normal and then an offset, down to its leaves."""
+    node = np.zeros(len(descriptors), np.intp)
+    for _ in range(len(splits).bit_length()):
+        node = 2 * node + 1 + ((descriptors * splits[node, :-1]).sum(axis=1) > splits[node, -1])
+    return node - len(splits)
 
 
-def _blocks(count: int) -> list[slice]:
-    return [slice(start, start + _ROWS_PER_BLOCK) for start in range(0, count, _ROWS_PER_BLOCK)]
-
-
-def _inverse_root(matrix: Array) -> Array:
-    """The upper triangle R for which R @ R.T is the inverse. Only the matrix's upper triangle is read."""
-    return lapack.dtrtri(linalg.cholesky(matrix, overwrite_a=True, check_finite=False), overwrite_c=True)[0]
-
-
-def _times_upper(rows: Any, upper: Any) -> Any:
-    multiply = blas.get_blas_funcs("trmm", [upper])
-    return multiply(1.0, upper, rows.T.astype(upper.dtype), trans_a=True, overwrite_b=True).T
-
-
-def _condition(phi: Any, y: Array, diagonal: Array, noise: float, extra: Array) -> tuple[Array, Array, Array, Array]:
-    """Coefficients, the root of their covariance, and each value's leave-one-out error and variance."""
-    own_variance = np.maximum(diagonal - np.einsum("ij,ij->i", phi, phi, dtype=float), 0) + noise
-    total, blocks = own_variance + extra, _blocks(len(y))
-    precision = np.asfortranarray(np.eye(phi.shape[1]))
-    for block in blocks:
-        precision = blas.dsyrk(1.0, (phi[block] / np.sqrt(total[block, None])).T, 1.0, precision, overwrite_c=True)
-    root = _inverse_root(precision)
-    coefficients = root @ (sum((y / total)[block] @ phi[block] for block in blocks) @ root)
-    leverage = np.concatenate([(_times_upper(phi[block], root) ** 2).sum(1) for block in blocks]) / total
-    kept = np.maximum(1 - leverage, 1e-6)
-    errors = (y - np.concatenate([phi[block] @ coefficients for block in blocks])) / kept
-    return coefficients, root, errors, total * (1 - kept) / kept + own_variance
+def covariates(points: Points, nearness: Matrix) -> Array:
+    """What the size of an error may depend on."""
+    descriptors = np.clip(points.descriptors * np.sqrt(points.descriptors.shape[1]), -4, 4)
+    return np.column_stack([descriptors, 3 * np.log(1.02 - np.minimum(nearness, 1)) + 6]).astype(float)
 
 
 @dataclass(frozen=True)
 class Regression:
     arrays: Arrays
-    """All that a model file needs."""
-
-    @classmethod
-    def fit(
-        cls, features: StructureFeatures, values: Array, seed: int, most_basis: int
-    ) -> tuple["Regression", Prediction]:
-        """The fit, and each value's prediction from all the others."""
-        centre = float(np.median(values))
-        scale = float(np.subtract(*np.percentile(values, [90, 10])) / 2.56 or values.std() or 1.0)
-        y, order = (values - centre) / scale, np.random.default_rng(seed).permutation(len(values))
-        whole = Basis.around(features)
-        tuning = order[:_TUNING_MOLECULES]
-        weights, noise = _tune(Basis(features.take(tuning), whole.centre, whole.scale), y[tuning])
-
-        basis = Basis(features.take(order[:most_basis]), whole.centre, whole.scale)
-        prior = basis.kernel(basis.features, weights).astype(float)
-        prior[np.diag_indices_from(prior)] += _JITTER * weights.sum()
-        whitening = _inverse_root(prior)
-        phi, single = np.empty((len(y), len(prior)), np.float32), whitening.astype(np.float32)
-        for block in _blocks(len(y)):
-            phi[block] = _times_upper(basis.kernel(features.take(block), weights), single)
-
-        # The first columns are the model on a smaller basis, which is enough for finding outliers.
-        diagonal, extra = basis.diagonal(features, weights), np.zeros(len(y))
-        for width in (*[_REWEIGHTING_BASIS] * _REWEIGHTINGS, most_basis):
-            coefficients, root, errors, variances = _condition(phi[:, :width], y, diagonal, noise, extra)
-            extra = _inflation(errors, variances)
-
-        explained = np.eye(len(root)) * (1 + 1e-9) - lapack.dlauum(root)[0]
-        explained = linalg.cholesky(explained, overwrite_a=True, check_finite=False)
-        arrays = {
-            "target": np.array([centre, scale, noise]),
-            "weights": weights,
-            "centre": basis.centre,
-            "scale": basis.scale,
-            "coefficients": whitening @ coefficients,
-            "explained": single @ explained.T.astype(np.float32),
-            "descriptors": basis.features.descriptors,
-        }
-        for name, matrix in zip(FINGERPRINTS, basis.features.counts, strict=True):
-            arrays |= {f"{name}_columns": matrix.indices, f"{name}_ends": matrix.indptr}
-        calibration, scales = Calibration.fit(_unit_variance(basis.standard(features)), np.sqrt(variances), errors)
-        return cls({**arrays, **calibration.arrays}), Prediction(values - errors * scale, scales * scale)
 
     @property
     def degrees(self) -> float:
         """Of freedom of the errors' distribution."""
         return Calibration(self.arrays).degrees
 
-    @cached_property
-    def basis(self) -> Basis:
-        def matrix(columns: Any, ends: Any) -> Any:
-            return sparse.csr_matrix((np.ones(len(columns), np.float32), columns, ends), (len(ends) - 1, COLUMNS))
+    @property
+    def slope(self) -> float:
+        """The multiple of the trend that belongs to the mean. `predict` leaves it out."""
+        return float(self.arrays["slope"])
 
-        counts = tuple(matrix(self.arrays[f"{name}_columns"], self.arrays[f"{name}_ends"]) for name in FINGERPRINTS)
-        return Basis(StructureFeatures(self.arrays["descriptors"], counts), self.arrays["centre"], self.arrays["scale"])
+    def points(self, features: StructureFeatures) -> Points:
+        return Points(features, Standardizer(*(self.arrays.get(name, np.float32(1)) for name in Standardizer._fields)))
+
+    @cached_property
+    def basis(self) -> Points:
+        """The training molecules, region by region."""
+        count = len(self.arrays["descriptors"])
+
+        def matrix(name: str) -> Any:
+            columns = self.arrays.get(f"{name}_columns", np.empty(0, np.int32))
+            ends = self.arrays.get(f"{name}_ends", np.zeros(count + 1, np.int32))
+            return sparse.csr_matrix((np.ones(len(columns), np.float32), columns, ends), (count, COLUMNS))
+
+        atoms = self.arrays.get("atoms", np.empty((count, 0), np.float16))
+        return self.points(StructureFeatures(self.arrays["descriptors"], tuple(map(matrix, FINGERPRINTS)), atoms))
+
+    @cached_property
+    def _regions(self) -> list[tuple[slice, Points]]:
+        ends = self.arrays.get("region_ends", (0, len(self.basis)))
+        parts = [slice(*pair) for pair in pairwise(ends)]
+        return [(part, self.basis.take(part) if len(parts) > 1 else self.basis) for part in parts]
+
+    def _by_region(self, points: Points) -> Iterator[tuple[int, NDArray[np.intp], Points]]:
+        regions = regions_of(points.descriptors, self.arrays.get("splits", np.empty(0)))
+        for region in np.unique(regions):
+            members = np.flatnonzero(regions == region)
+            for rows, block in points.take(members).blocks(len(self._regions[region][1])):
+                yield region, members[rows], block
 
     def mean(self, features: StructureFeatures) -> Array:
         centre, scale, _ = self.arrays["target"]
-        kernels = (self.basis.kernel(features.take(block), self.arrays["weights"]) for block in _blocks(len(features)))
-        return centre + scale * np.concatenate([[], *(kernel @ self.arrays["coefficients"] for kernel in kernels)])
+        return centre + scale * (
+            self.basis.kernel(self.points(features), self.arrays["weights"]) @ self.arrays["coefficients"]
+        )
 
     def predict(self, features: StructureFeatures) -> Prediction:
         (centre, scale, noise), weights = self.arrays["target"], self.arrays["weights"]
-        mean, variance = np.empty(len(features)), self.basis.diagonal(features, weights)
-        for block in _blocks(len(features)):
-            kernel = self.basis.kernel(features.take(block), weights)
-            mean[block] = kernel @ self.arrays["coefficients"]
-            variance[block] -= ((kernel @ self.arrays["explained"]) ** 2).sum(1)
-        descriptors, spreads = _unit_variance(self.basis.standard(features)), np.sqrt(np.maximum(variance, 0) + noise)
-        return Prediction(centre + scale * mean, scale * Calibration(self.arrays).scales(descriptors, spreads))
+        count = len(features)
+        mean, spread, nearest = np.empty(count), np.empty(count), np.empty((count, NEAREST), np.intp)
+        explained = np.split(self.arrays["explained"], len(self._regions))
+        for region, rows, block in self._by_region(self.points(features)):
+            columns, basis = self._regions[region]
+            found = compare(basis, block, weights)
+            mean[rows] = np.einsum("ij,j->i", found.kernel, self.arrays["coefficients"][columns])
+            nearest[rows] = found.nearest + columns.start
+            variance = unexplained(found.kernel, block.diagonal(weights), explained[region]) + noise
+            spread[rows] = Calibration(self.arrays).scales(covariates(block, found.nearness), np.sqrt(variance))
+        return Prediction(centre + scale * mean, scale * spread, nearest)
+
+
+def unexplained(kernel: Matrix, diagonal: Array, explained: Matrix) -> Array:
+    """The variance that the first few training molecules leave. Using all would cost more than the rest together."""
+    projected = kernel[:, : len(explained)] @ explained
+    return np.maximum(diagonal - np.einsum("ij,ij->i", projected, projected, dtype=float), 0)

@@ -16,15 +16,16 @@ from tieline.etl.quality.evidence.homologues import Homologues
 from tieline.etl.quality.evidence.relations import RELATIONS, Relation
 from tieline.models.family import Array, Arrays
 from tieline.models.gcgp import outliers
-from tieline.models.gcgp.model import PROPERTIES as JOBACK_PROPERTIES
-from tieline.models.gcgp.model import JobackFeatures
+from tieline.models.gcgp.features import JobackFeatures
+from tieline.models.gcgp.options import PROPERTIES as JOBACK_PROPERTIES
 from tieline.models.structure_gp.features import StructureFeatures
+from tieline.models.structure_gp.fitting import fit_regression
 from tieline.models.structure_gp.regression import Regression
 from tieline.models.structure_gp.scale import Scale
 from tieline.models.training_data import unit_hash
 
 FEWEST_MOLECULES = 40
-_MOST_BASIS = 3500
+_MOST_IN_REGION = 5000
 _BELIEVED_WITHIN = 4
 _QUANTILES = np.linspace(0.005, 0.995, 34)
 
@@ -69,13 +70,13 @@ class Fit:
         values, smiles = table["value"].to_numpy(), list(table["smiles"])
         scale = Scale.suited_to(target, values)
         y = scale.forward(values)
-        regression, left_out = Regression.fit(describe(smiles), y, seed=0, most_basis=_MOST_BASIS)
+        regression, mean, spread, _ = fit_regression(describe(smiles), y, seed=0, most_in_region=_MOST_IN_REGION)
         own = {
             "keys": np.array(table.index, dtype="S14"),
             "smiles": np.frombuffer("\n".join(smiles).encode(), np.uint8),
             "y": y,
-            "left_out_mean": left_out.mean,
-            "left_out_spread": left_out.spread,
+            "left_out_mean": mean,
+            "left_out_spread": spread,
             "linear_below": np.array(scale.linear_below),
             # A relation varies little among all substances, so no molecule is less sure than that.
             "widest": np.array(
@@ -101,7 +102,8 @@ class Fit:
         rows = pd.Index(self.arrays["keys"].astype(str)).get_indexer(molecules["inchikey"].map(connectivity))
         mean, spread = self.arrays["left_out_mean"][rows], self.arrays["left_out_spread"][rows]
         if (is_new := rows < 0).any():
-            mean[is_new], spread[is_new] = Regression(self.arrays).predict(describe(list(molecules["smiles"][is_new])))
+            features = describe(list(molecules["smiles"][is_new]))
+            mean[is_new], spread[is_new], _ = Regression(self.arrays).predict(features)
         return mean, np.minimum(spread, self.arrays["widest"])
 
     @cached_property

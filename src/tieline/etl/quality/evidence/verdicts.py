@@ -13,7 +13,7 @@ from tieline.etl.quality.evidence.weighing import Case, Expected
 from tieline.etl.quality.findings import Finding
 from tieline.etl.quality.slips import MIX_UPS, likely_slip
 from tieline.models.gcgp import outliers
-from tieline.models.gcgp.model import JobackFeatures
+from tieline.models.gcgp.features import JobackFeatures
 from tieline.models.training_data import unit_hash
 
 RULES = dict.fromkeys(
@@ -162,7 +162,7 @@ def _joback_outliers(constants: pd.DataFrame, fits: Mapping[str, Fit]) -> dict[i
     keys = [key for key in constants["property"].unique() if key in fits and "trend_lines" in fits[key].arrays]
     rows = constants[constants["property"].isin(keys)]
     codes, smiles = pd.factorize(rows["smiles"])
-    features, found = JobackFeatures.of(list(smiles)).take(codes), {}
+    features, found = JobackFeatures.of(list(smiles))[codes], {}
     for key in rows["property"].unique():
         values = rows.assign(joback=features.inputs(key)[:, 0])[rows["property"] == key]
         numbers = values["joback"].to_numpy(), values["value"].to_numpy(), unit_hash(values["inchikey"], 0)

@@ -1,0 +1,65 @@
+"""Scoring fits against the store's values, and two of them side by side on molecules that neither has seen."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+
+from tieline.chem.structure import connectivity
+from tieline.errors import TielineError
+from tieline.models.families import FamilyModel
+from tieline.models.families.estimates import NO_CONSTANTS, estimate_each
+from tieline.models.family import Family, Fit, States
+from tieline.models.kinds import model_of
+from tieline.models.metrics import scores
+from tieline.models.predictions import trained_on
+from tieline.models.registry import Version, read_fits
+from tieline.models.training_data import targets_of, usable_rows
+from tieline.schema.store import Store
+from tieline.warehouse.snapshot import Snapshot
+
+
+def beside_targets(family: Family, fit: Fit, key: str, rows: pd.DataFrame) -> pd.DataFrame:
+    """For each target of these `usable_rows`: its inchikey, the measured value, and the estimate from structure."""
+    targets = targets_of(rows)
+    molecules = targets.drop_duplicates("inchikey")
+    features = family.features(molecules)
+    if family.curves and key in family.curves.properties:
+        places = pd.Index(molecules["inchikey"]).get_indexer(targets["inchikey"])
+        states = States(places, targets["temperature_k"].to_numpy(), NO_CONSTANTS)
+        found = family.curves.estimate(fit, features, key, states)
+    else:
+        found = estimate_each(family, fit, features, key)
+    return found.assign(inchikey=targets["inchikey"], measured=targets["value"])
+
+
+def scores_of(found: pd.DataFrame) -> dict[str, float]:
+    found = found.dropna(subset="value")
+    return scores(found["measured"].to_numpy(), found)
+
+
+def on_unseen(
+    warehouse: Snapshot, key: str, rivals: Sequence[tuple[Family, Fit]], seen: Collection[str]
+) -> list[dict[str, float]]:
+    """Each one's scores on today's values that all can treat, without the connectivities of `seen`. May be empty."""
+    rows = usable_rows(warehouse, key)
+    rows = rows[~rows["inchikey"].map(connectivity).isin(set(map(connectivity, seen)))]
+    found = [beside_targets(family, fit, key, rows) for family, fit in rivals]
+    is_shared = np.all([frame["error"].isna() for frame in found], axis=0)
+    return [scores_of(frame[is_shared]) for frame in found]
+
+
+def compare(store: Store, warehouse: Snapshot, first: Version, second: Version) -> pd.DataFrame:
+    both = first, second
+    families = [model.family for version in both if isinstance(model := model_of(version.model), FamilyModel)]
+    if len(families) < 2:
+        raise TielineError(f"{first.model} cannot be compared with {second.model}")
+    seen = [key for version in both for key in trained_on(warehouse, version)]
+    found = on_unseen(warehouse, first.property, list(zip(families, read_fits(store, both), strict=True)), seen)
+    if not found[0]:
+        raise TielineError("the store has no value for a molecule that both versions can treat and neither trained on")
+    rows = [
+        {"model": version.model, "version": version.version, "property": version.property} | own
+        for version, own in zip(both, found, strict=True)
+    ]
+    return pd.DataFrame(rows).astype({"n": int})
