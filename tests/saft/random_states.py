@@ -8,6 +8,7 @@ from tieline.models.saft import pure
 from tieline.models.saft.constants import COULOMB, GAS_CONSTANT
 from tieline.models.saft.flash import flash
 from tieline.models.saft.mixture import Mixture, Status
+from tieline.models.saft.roots import DENSEST_VAPOR
 
 _PACKINGS = np.r_[np.geomspace(1e-7, 0.05, 20), np.linspace(0.07, 1.0, 60)]
 
@@ -70,7 +71,8 @@ def _judge_boundary(mixture, z, t, is_dew):
     if found.status[0] == Status.SPLITS:
         untested = solve(z, t, is_tested=False)
         is_unstable = mixture.phase(z, t, untested.pressure, is_tested=True).distance[0] < 0
-        return "more phases" if is_unstable else "missed"
+        is_liquid = untested.vapor_density[0] > DENSEST_VAPOR * mixture.scales(untested.vapor)[1, 0]
+        return "more phases" if is_unstable or is_liquid else "missed"
     for point in (found, solve(z, pressure=found.pressure)):
         _, t, p, liquid, vapor, x, y = (field[0] for field in point)
         if np.isnan(t):

@@ -1,3 +1,159 @@
 """The part of the command line that computes states of fluids and blends."""
 
-COMMANDS = ()
+import re
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tieline.api.cli.options import FILE, database, location_options, output_options, working
+from tieline.api.output import plain_text, write_frame
+
+if TYPE_CHECKING:
+    from tieline.models.saft.fluid import Fluid
+
+_NUMBER_AND_UNIT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\d\s,.].*)?")
+
+
+def _condition(name: str, unit: str, example: str, is_required: bool = False) -> Any:
+    def convert(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> list[float] | None:
+        values = []
+        for text in texts:
+            if not (match := _NUMBER_AND_UNIT.fullmatch(text)):
+                raise click.BadParameter(f"{text!r} is not a number of {unit}, or one with a unit such as {example}")
+            values.append(float(match[1]))
+            if match[2]:
+                from tieline.chem.units import conversion
+
+                values[-1] = float(conversion(match[2], unit).apply(values[-1]))
+        return values or None
+
+    text = f"In {unit}, or with a unit: {example}. Repeat it for more."
+    return click.option(
+        f"--{name}", metavar=unit.upper(), multiple=True, required=is_required, callback=convert, help=text
+    )
+
+
+def _fractions(context: click.Context, option: click.Parameter, text: str | None) -> list[float] | None:
+    try:
+        return [float(part) for part in re.split("[,/]", text)] if text else None
+    except ValueError:
+        raise click.BadParameter("give one for each component, as in 0.4,0.6 or 40/60") from None
+
+
+_temperatures, _pressures = _condition("temperature", "K", "25degC"), _condition("pressure", "Pa", "5bar")
+
+
+@click.group()
+@location_options
+def fluid() -> None:
+    """States, phase equilibria and diagrams of a fluid or blend, by polar soft-SAFT.
+
+    Name one molecule (R134a), a numbered blend (R410A), or components (R32 R1234yf --mass-fractions 69/31).
+    """
+
+
+def _command(function: Callable[..., None]) -> click.Command:
+    """A subcommand whose function gets the named fluid."""
+
+    @fluid.command()
+    @click.argument("names", metavar="FLUID...", nargs=-1, required=True)
+    @click.option("--mole-fractions", metavar="X,...", callback=_fractions, help="Of the components, in their order.")
+    @click.option("--mass-fractions", metavar="W,...", callback=_fractions, help="The same, by mass.")
+    @click.option("--model", metavar="NAME[:VERSION]", help="[default: soft-saft where fitted, else sigma-saft]")
+    @location_options
+    @wraps(function)
+    def command(names: tuple[str, ...], mole_fractions: Any, mass_fractions: Any, model: Any, **options: Any) -> None:
+        named = database().fluid(names, mole_fractions=mole_fractions, mass_fractions=mass_fractions, model=model)
+        parameters = named.parameters
+        for status, note in (
+            ("predicted", "Parameters predicted, not fitted"),
+            ("default", "Default xi of 1, not fitted"),
+        ):
+            if subjects := ", ".join(parameters["subject"][parameters["status"] == status].unique()):
+                click.echo(plain_text(f"{note}: {subjects}"), err=True)
+        function(named, **options)
+
+    return command
+
+
+def _print(solve: Callable[..., Any], format: str | None, output: Path | None, **conditions: Any) -> None:
+    with working("Solving"):
+        table = solve(**conditions)
+    if format in (None, "table") and output is None and len(table):
+        table = table.dropna(axis="columns", how="all")
+        # A few states with many properties read better as columns.
+        if len(table) <= 4 and len(table.columns) > 9:
+            table = table.T.map(_cell).rename(columns=lambda row: f"state {row + 1}").reset_index(names="quantity")
+    write_frame(table, format, output)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.7g}".replace("nan", "")
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+@_command
+@output_options
+def parameters(named: "Fluid", format: str | None, output: Path | None) -> None:
+    """Show the parameters in use, with their origin and range."""
+    if format in (None, "table") and output is None:
+        write_frame(named.composition)
+        click.echo()
+    write_frame(named.parameters, format, output)
+
+
+@_command
+@output_options
+def critical(named: "Fluid", **options: Any) -> None:
+    """The model's critical point of a pure fluid, which is 5 to 8% too hot."""
+    _print(named.critical_point, **options)
+
+
+def _at_either_condition(name: str, description: str) -> None:
+    def solve(named: "Fluid", **options: Any) -> None:
+        _print(getattr(named, name), **options)
+
+    solve.__name__, solve.__doc__ = name, description
+    _command(_temperatures(_pressures(output_options(solve))))
+
+
+_at_either_condition("saturation", "Both phases of a pure fluid, at temperatures or at pressures.")
+_at_either_condition("bubble", "Bubble points, at temperatures or at pressures.")
+_at_either_condition("dew", "Dew points, at temperatures or at pressures.")
+_at_either_condition("azeotropes", "Find the components' azeotropes, at temperatures or at pressures.")
+
+
+@_command
+@_condition("temperature", "K", "25degC", is_required=True)
+@_condition("pressure", "Pa", "5bar", is_required=True)
+@output_options
+def state(named: "Fluid", temperature: list[float], pressure: list[float], **options: Any) -> None:
+    """Flash at each temperature and each pressure: phases, density, enthalpy, heat capacities and more."""
+    grid = [t for t in temperature for _ in pressure], pressure * len(temperature)
+    _print(named.state, temperature=grid[0], pressure=grid[1], **options)
+
+
+@_command
+@_condition("pressure", "Pa", "5bar", is_required=True)
+@output_options
+def glide(named: "Fluid", **options: Any) -> None:
+    """The rise in temperature from the bubble point to the dew point."""
+    _print(named.glide, **options)
+
+
+@_command
+@click.option("--kind", type=click.Choice(("dome", "ph", "pxy", "txy")), default="dome", show_default=True)
+@_temperatures
+@_pressures
+@click.option("--output", type=FILE, required=True, help="A png, svg or pdf file.")
+def plot(named: "Fluid", **options: Any) -> None:
+    """Draw a phase diagram over the store's data. pxy and txy default to the data's own isotherms and isobars."""
+    with working("Plotting"):
+        named.plot(**options)
+
+
+COMMANDS = (fluid,)

@@ -14,7 +14,7 @@ from tieline.models.saft.compiled import inner, kernel
 from tieline.models.saft.constants import GAS_CONSTANT
 from tieline.models.saft.helmholtz import AMOUNTS, TEMPERATURE, scales
 from tieline.models.saft.potentials import UNSTABLE_BELOW, expand, least_distance, solve, stiffness
-from tieline.models.saft.roots import COLDEST, DENSEST, loose_liquid, response
+from tieline.models.saft.roots import COLDEST, DENSEST, DENSEST_VAPOR, loose_liquid, response
 
 SOLVED, NOT_FOUND, SPLITS = range(3)
 
@@ -142,7 +142,7 @@ def boundaries(
     With `is_tested`, a point at which some other liquid would form first has the status SPLITS.
     """
     n = fractions.shape[1]
-    work, plane = np.zeros((3, n + 2, n + 3)), np.empty((4, n))
+    work, plane = np.zeros((3, n + 2, n + 3)), np.empty((5, n))
     for row in range(len(given)):
         known, z, pressure = fractions[row], unknowns[row], math.nan
         if has_start or _estimate(u, known, is_dew, at_pressure, given[row], z, work[0]):
@@ -156,10 +156,14 @@ def boundaries(
                 found[row, 5 + i] = u[AMOUNTS + i]
             found[row, 0] = SOLVED
             if is_tested and n > 1:
+                _set_amounts(u, known, z, 0.0 if is_dew else 1.0)
+                packing = found[row, 3 if is_dew else 4] / scales(u, n)[1]
                 liquid = found[row, 4 if is_dew else 3]
                 _set_amounts(u, known, z, 1.0 * is_dew)
                 expand(u, n, liquid, np.bool_(False), work[0])
                 for i in range(n):
                     plane[0, i], plane[1, i] = u[AMOUNTS + i], work[0, i, n] + math.log(liquid)
-                if least_distance(u, n, pressure, n, plane, work, plane[3]) < UNSTABLE_BELOW:
+                # Beside a thin vapour only another liquid can appear.
+                distance = least_distance(u, n, pressure, n if packing < 0.08 else n + 2, plane, work, plane[4])
+                if distance < UNSTABLE_BELOW or packing > DENSEST_VAPOR:
                     found[row, 0] = SPLITS

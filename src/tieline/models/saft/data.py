@@ -97,6 +97,14 @@ def equilibria(warehouse: Snapshot, sources: Collection[str], inchikeys: Collect
     return warehouse.frame(_EQUILIBRIA, [list(sources), list(inchikeys)]).astype({"x": float, "y": float})
 
 
+def ideal_gas_heat_capacities(warehouse: Snapshot, inchikeys: Collection[str]) -> pd.DataFrame:
+    query = f"""
+        SELECT DISTINCT inchikey, temperature_k, value FROM measurements
+        WHERE {_USABLE} AND property = 'isobaric_heat_capacity' AND phase = 'ideal_gas' AND temperature_k <= 1000
+            AND list_contains($2::TEXT[], inchikey) ORDER BY ALL"""
+    return warehouse.frame(query, [[], list(inchikeys)])
+
+
 def labels(warehouse: Snapshot, scopes: Collection[str]) -> dict[str, str]:
     """A short name for each InChIKey, or for each pair of them joined by +."""
     keys = [key for scope in scopes for key in scope.split("+")]

@@ -11,7 +11,7 @@ import pandas as pd
 from tieline.errors import TielineError
 from tieline.models.family import Array, Arrays
 from tieline.models.parameters import ParameterSet
-from tieline.models.saft.curves import EQUATION, PHASES, interval, pure_set, to_catalogue_units
+from tieline.models.saft.curves import EQUATION, ETA, PHASES, XI, interval, pure_set, to_catalogue_units
 from tieline.models.saft.data import WINDOW, FluidData, as_points
 from tieline.models.saft.mixture import Mixture
 from tieline.models.saft.pair_fit import Equilibria, fit_pair, pressures, sensitivities
@@ -19,7 +19,6 @@ from tieline.models.saft.pure_fit import LIQUID_DENSITY, PRESSURE, PureFit, devi
 from tieline.models.training_data import TEST_SHARE
 
 PAIR_PROPERTY = "equilibrium_pressure"
-XI, ETA = {"xi": "1"}, {"eta": "1"}
 
 _FEWEST_TO_SPLIT = 10
 _WORST = {"vapor_pressure": 0.05, "saturated_liquid_density": 0.05, PAIR_PROPERTY: 0.15}
@@ -107,7 +106,7 @@ def _equilibria(rows: pd.DataFrame) -> Equilibria:
 
 
 def _with_split(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """A fifth of the inner states is held out, by a hash: so copies stay together, and the split lasts as data grows."""
+    """A fifth of the inner states is held out by a hash, so copies stay together and a split outlasts new data."""
     is_pair = "x" in rows
     state = rows["x"].fillna(rows["y"]) if is_pair else rows["temperature"]
     names = (f"{seed}:{t:.2f}:{s:.2f}".encode() for t, s in zip(rows["temperature"], state, strict=True))

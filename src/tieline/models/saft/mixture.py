@@ -218,7 +218,7 @@ class Mixture:
                     found[rows[tried[:, 0] == status][::-1]] = tried[tried[:, 0] == status][::-1]
 
     def _edges(self, at_pressure: bool, given: Array, known: Array) -> tuple[NDArray[np.int_], Array]:
-        """Scan the free condition upwards for where the phase turns stable or unstable. Each place's row and unknowns."""
+        """The row and the unknowns of each place, by rising free condition, where the phase's stability changes."""
 
         def tested(rows: NDArray[np.int_], free: Array) -> tuple[Phase, tuple[Array, Array]]:
             state = (free, given[rows]) if at_pressure else (given[rows], free)

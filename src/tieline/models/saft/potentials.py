@@ -46,7 +46,7 @@ def stiffness(u: Array, n: int, table: Array, i: int) -> float:
 
 @inner
 def solve(system: Array, size: int, is_symmetric: bool) -> bool:
-    """Solve system[:size, :size] x = system[:size, size] into that column. A symmetric one must be positive definite."""
+    """Solve system[:size, :size] x = system[:size, size] in that column. A symmetric one must be positive definite."""
     for k in range(size):
         best = k
         for i in range(size if is_symmetric else k + 1, size):
@@ -132,25 +132,29 @@ def _descend(u: Array, n: int, pressure: float, is_liquid: bool, plane: Array, w
 
 @inner
 def least_distance(u: Array, n: int, pressure: float, trials: int, plane: Array, work: Array, found: Array) -> float:
-    """The lowest tangent-plane distance found, with that phase's mole fractions in `found`.
+    """The lowest tangent-plane distance found, with that phase's mole fractions in `found`. plane[3] is room.
 
-    The trials start from each pure liquid, and trial n from the ideal gas.
+    The first n trials start from the pure liquids, and the next from the ideal gas. The last starts half way to the
+    farthest of their results, for a third phase between two others.
     """
-    least = 0.0
+    least = farthest = 0.0
     for trial in range(trials):
-        if trial < n and not plane[0, trial] > 0:
+        if (trial < n and not plane[0, trial] > 0) or (trial > n and farthest < 0.2):
             continue
         total = 0.0
         for i in range(n):
-            u[AMOUNTS + i] = plane[0, i] * math.exp(plane[1, i]) if trial == n else 1.0 * (i == trial)
+            gas, between = plane[0, i] * math.exp(plane[1, i]), plane[0, i] + plane[3, i]
+            u[AMOUNTS + i] = 1.0 * (i == trial) if trial < n else gas if trial == n else between
             total += u[AMOUNTS + i]
         for i in range(n):
             u[AMOUNTS + i] /= total
-        distance = _descend(u, n, pressure, trial < n, plane, work)
-        if distance < least:
-            least = distance
-            for i in range(n):
-                found[i] = u[AMOUNTS + i]
+        distance, apart = _descend(u, n, pressure, trial != n, plane, work), 0.0
+        for i in range(n):
+            apart += abs(u[AMOUNTS + i] - plane[0, i])
+        for i in range(n):
+            found[i] = u[AMOUNTS + i] if distance < least else found[i]
+            plane[3, i] = u[AMOUNTS + i] if apart > farthest else plane[3, i]
+        least, farthest = distance if distance < least else least, apart if apart > farthest else farthest
     return least
 
 
@@ -163,7 +167,7 @@ def phases(
     Unless `trial_phases` is empty, it and tables[state, n, n] get what `least_distance` finds.
     """
     n = fractions.shape[1]
-    plane, work = np.empty((3, n)), np.empty((3, n + 1, n + 1))
+    plane, work = np.empty((4, n)), np.empty((3, n + 1, n + 1))
     for row in range(len(temperatures)):
         set_state(u, temperatures[row], fractions, row)
         if math.isnan(at[row]):
@@ -173,4 +177,4 @@ def phases(
         if len(trial_phases):
             for i in range(n):
                 plane[0, i], plane[1, i] = fractions[row, i], tables[row, i, n]
-            tables[row, n, n] = least_distance(u, n, pressures[row], n + 1, plane, work, trial_phases[row])
+            tables[row, n, n] = least_distance(u, n, pressures[row], n + 2, plane, work, trial_phases[row])

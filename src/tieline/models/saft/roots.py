@@ -28,7 +28,8 @@ from tieline.models.saft.jets import Jet, jet, lane
 COLDEST, HOTTEST = 0.6, 20.0
 """Limits of t. The reference fluid was fitted from 0.7 to 6, and has only its outer branches a little below that."""
 
-DENSEST = 1.25
+DENSEST, DENSEST_VAPOR = 1.25, 0.5
+"""Limits of r."""
 EXPANSION_SIZE = 12
 _PURE_SIZE = len(inputs(np.ones((1, N_PARAMETERS)), np.ones(1), np.ones(1)))
 _LIQUID_START, _LONGEST_STEP = 0.85, 0.08
@@ -36,7 +37,7 @@ _LIQUID_START, _LONGEST_STEP = 0.85, 0.08
 
 @inlined
 def response(a: Jet, density: float) -> tuple[float, float, float]:
-    """From a jet in the density: Z, the slope of p/RT with density, and half the derivative of ln(slope) by ln(density)."""
+    """From a jet in the density: Z, the slope of p/RT with density, and half of d ln(slope) / d ln(density)."""
     first, second, third = density * lane(a, 1), density**2 * lane(a, 3), density**3 * lane(a, 6)
     slope = 1 + 2 * (first + second)
     return 1 + first, slope, (first + 4 * second + 3 * third) / slope
@@ -85,7 +86,7 @@ def branch_density(u: Array, n: int, pressure: float, is_liquid: bool) -> tuple[
         density += change
         if not low < density < high:
             density = (low + high) / 2
-        if not (0.04 < density / unit < DENSEST if is_liquid else density / unit < 0.5):
+        if not (0.04 < density / unit < DENSEST if is_liquid else density / unit < DENSEST_VAPOR):
             break
     return math.nan, math.nan
 

@@ -204,7 +204,7 @@ def train(store: Store, settings: TrainSettings) -> list[Trained]:
     if not reached:
         raise TielineError(
             next(iter(problems.values()), None)
-            or "there are no vapour pressures and densities, or binary equilibria, to fit: load some, or run `tieline build`"
+            or "there are no vapour pressures, densities or binary equilibria to fit: load some, or run `tieline build`"
         )
     for problem in problems.values():
         progress.say(f"Skipped: {problem}")

@@ -1,0 +1,283 @@
+"""A fluid or blend with its parameters: its states and phase equilibria, as tables in SI units."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import xlogy
+
+from tieline.errors import TielineError
+from tieline.models.family import Array
+from tieline.models.parameters import ParameterSet, StoredSet
+from tieline.models.saft import pure
+from tieline.models.saft.azeotropes import azeotropes
+from tieline.models.saft.constants import GAS_CONSTANT
+from tieline.models.saft.flash import flash
+from tieline.models.saft.ideal_gas import REFERENCE_PRESSURE, IdealGas
+from tieline.models.saft.mixture import Boundary, Mixture, Status
+from tieline.models.saft.roots import COLDEST, DENSEST_VAPOR
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+HIGHEST_PRESSURE = 20e6
+"""Of the domain. Parameters are fitted at or near saturation."""
+_ENTHALPY, _ENTROPY = "enthalpy_j_mol", "entropy_j_mol_k"
+
+
+class Component(NamedTuple):
+    name: str
+    molar_mass: float
+    stored: StoredSet
+    ideal_gas: IdealGas
+    values: pd.DataFrame | None
+    """The rows of its `FluidData`."""
+
+
+class Pair(NamedTuple):
+    xi: ParameterSet
+    version: int | None
+    equilibria: pd.DataFrame
+
+
+class Fluid:
+    """Temperatures are in K and pressures in Pa, each a number or an array. A result has a row for each state.
+
+    A state with no solution keeps its row, with `error` filled. `in_domain` is false past a component's fitted
+    range, and `parameters` says whether they were fitted, predicted or default. A mixture's methods take other
+    `mole_fractions` too: one composition, or a row for each state.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        components: Sequence[Component],
+        pairs: Mapping[tuple[int, int], Pair],
+        mole_fractions: Sequence[float] | None,
+    ) -> None:
+        self.name, self.components, self.pairs, self.mole_fractions = name, components, pairs, mole_fractions
+        self.molar_masses = np.array([component.molar_mass for component in components])
+        xi = np.ones((len(components), len(components)))
+        for (i, j), pair in pairs.items():
+            xi[i, j] = xi[j, i] = pair.xi.values[0]
+        self.equation = Mixture([component.stored.parameters.values for component in components], xi)
+        """The solvers on bare arrays, for a loop that has no time for tables."""
+        statuses = {component.stored.parameters.status for component in components}
+        self.status = ", ".join([*sorted(statuses), *sorted({f"{pair.xi.status} xi" for pair in pairs.values()})])
+
+    def __repr__(self) -> str:
+        return f"<fluid {self.name}: {self.status}>"
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        sets = [(c.name, c.stored.parameters, c.stored.model, c.stored.version) for c in self.components]
+        rows: list[tuple[Any, ...]] = []
+        for (i, j), (xi, version, _) in self.pairs.items():
+            subject = " + ".join(self.components[k].name for k in sorted((i, j)))
+            sets.append((subject, xi, version and "soft-saft", version))  # type: ignore[arg-type]
+        for subject, s, model, number in sets:
+            for (name, unit), value, variance in zip(s.units.items(), s.values, np.diag(s.covariance), strict=True):
+                span = s.temperature_range or (np.nan, np.nan)
+                rows.append((subject, name, value, unit, variance**0.5 or np.nan, s.status, model, number, *span))
+        names = "subject name value unit uncertainty status model version min_temperature_k max_temperature_k"
+        return pd.DataFrame(rows, columns=names.split()).astype({"version": "Int64"})
+
+    @property
+    def composition(self) -> pd.DataFrame:
+        """Each component's share, and where its ideal-gas heat capacity is from."""
+        moles = np.array(self.mole_fractions or [np.nan] * len(self.components))
+        return pd.DataFrame(
+            {
+                "component": [component.name for component in self.components],
+                "mole_fraction": moles,
+                "mass_fraction": moles * self.molar_masses / (moles @ self.molar_masses),
+                "ideal_gas_heat_capacity": [component.ideal_gas.origin for component in self.components],
+            }
+        )
+
+    def critical_point(self) -> pd.DataFrame:
+        """The model's own, which lies 5 to 8% above the real one in temperature, and so out of domain."""
+        self._require_pure("only a pure fluid's critical point is computed")
+        t, p, density = self.equation.critical_point()
+        columns = {"temperature_k": t, "pressure_pa": p, "density_kg_m3": density * self.molar_masses[0]}
+        return self._table(columns, np.ones((1, 1)), np.isnan(t) * Status.NOT_FOUND, "no critical point was found")
+
+    def saturation(self, temperature: ArrayLike | None = None, pressure: ArrayLike | None = None) -> pd.DataFrame:
+        """Both phases of a pure fluid, at either condition."""
+        self._require_pure("a blend boils over a range: ask for its bubble and dew points, or its glide")
+        return self.bubble(temperature, pressure)
+
+    def bubble(
+        self, temperature: ArrayLike | None = None, pressure: ArrayLike | None = None, mole_fractions: Any = None
+    ) -> pd.DataFrame:
+        """The liquid at its boiling point, with the first vapour."""
+        return self._boundary_table("bubble", temperature, pressure, mole_fractions)
+
+    def dew(
+        self, temperature: ArrayLike | None = None, pressure: ArrayLike | None = None, mole_fractions: Any = None
+    ) -> pd.DataFrame:
+        """The vapour at its dew point, with the first liquid."""
+        return self._boundary_table("dew", temperature, pressure, mole_fractions)
+
+    def glide(self, pressure: ArrayLike, mole_fractions: Any = None) -> pd.DataFrame:
+        """The rise in temperature, and the heat taken up, from the bubble point to the dew point."""
+        start, end = (self._boundary_table(kind, None, pressure, mole_fractions) for kind in ("bubble", "dew"))
+        heat = end[f"vapor_{_ENTHALPY}"] - start[f"liquid_{_ENTHALPY}"]
+        return start[["pressure_pa"]].assign(
+            bubble_temperature_k=start["temperature_k"],
+            dew_temperature_k=end["temperature_k"],
+            glide_k=end["temperature_k"] - start["temperature_k"],
+            enthalpy_of_vaporization_j_mol=heat,
+            in_domain=start["in_domain"] & end["in_domain"],
+            parameters=self.status,
+            error=start["error"].fillna(end["error"]),
+        )
+
+    def azeotropes(self, temperature: ArrayLike | None = None, pressure: ArrayLike | None = None) -> pd.DataFrame:
+        """A row for each azeotrope of two or more of the components, at each condition."""
+        if len(self.components) < 2:
+            raise TielineError("an azeotrope needs at least two components")
+        name, given = _either(temperature, pressure)
+        found = [azeotropes(self.equation, **{name: each}) for each in given]
+        x, at = np.concatenate(found), {name: np.repeat(given, list(map(len, found)))}
+        points = self.equation.bubble(x, is_tested=False, **at)
+        columns = {"temperature_k": points.temperature, "pressure_pa": points.pressure} | self._shares("x", x)
+        status = self.equation.bubble(x, **at).status
+        return self._table(columns, x, status, "", "this liquid splits in two, so the true azeotrope is heterogeneous")
+
+    def state(self, temperature: ArrayLike, pressure: ArrayLike, mole_fractions: Any = None) -> pd.DataFrame:
+        """A flash: the stable phases and their properties. Two phases have no heat capacity or speed of sound."""
+        z, t, p = self.equation.rows(self._fractions(mole_fractions), _positive(temperature), _positive(pressure))
+        status, amounts, densities, fractions = flash(self.equation, z, t, p)
+        first, second = (self.phase_properties(fractions[:, k], t, densities[:, k]) for k in (0, 1))
+        is_split = amounts[:, 1] > 0
+        whole = {name: np.where(is_split, np.nan, values) for name, values in first.items()}
+        whole["density_kg_m3"] = z @ self.molar_masses / (amounts / densities).sum(axis=1)
+        whole |= {name: amounts[:, 0] * first[name] + amounts[:, 1] * second[name] for name in (_ENTHALPY, _ENTROPY)}
+        kinds, which = np.unique(z, axis=0, return_inverse=True)
+        hottest, highest, densest = (field[which.ravel()] for field in self.equation.critical_point(kinds))
+        is_packed = densities[:, 1] > DENSEST_VAPOR * self.equation.scales(fractions[:, 1])[1]
+        labels = {
+            "": status != Status.SOLVED,
+            "liquid+liquid": is_split & is_packed,
+            "liquid+gas": is_split,
+            "supercritical": (t >= hottest) & (p >= highest),
+            "liquid": (t < hottest) & (densities[:, 0] > densest),
+        }
+        phase = pd.Series(np.select(list(labels.values()), list(labels), "gas")).replace("", None)
+        vapor = np.where(phase == "liquid+gas", amounts[:, 1], phase.map({"gas": 1, "liquid": 0, "liquid+liquid": 0}))
+        columns = {"temperature_k": t, "pressure_pa": p, "phase": phase, "vapor_fraction": vapor.astype(float)} | whole
+        for k, symbol in enumerate("xy"):
+            columns |= self._shares(symbol, np.where(is_split[:, None], fractions[:, k], np.nan))
+        return self._table(columns, z, status, "the equation has no state here", "there are more than two phases")
+
+    def plot(
+        self,
+        kind: str = "dome",
+        temperature: ArrayLike | None = None,
+        pressure: ArrayLike | None = None,
+        output: str | os.PathLike[str] | None = None,
+    ) -> "Figure":
+        """ "dome", "ph", "pxy" at temperatures or "txy" at pressures, over the store's data."""
+        from tieline.models.saft.plots import plot
+
+        given = [None if condition is None else _positive(condition) for condition in (temperature, pressure)]
+        return plot(self, kind, given[0], given[1], output)
+
+    def phase_properties(self, fractions: Array, t: Array, density: Array) -> dict[str, Array]:
+        """Of one phase at molar densities, whether it is stable or not."""
+        residual, molar_mass = self.equation.residual(fractions, t, density), fractions @ self.molar_masses
+        capacity, enthalpy, entropy = sum(
+            np.where(x == 0, 0, x * component.ideal_gas.properties(t))
+            for x, component in zip(fractions.T, self.components, strict=True)
+        )  # type: ignore[misc]
+        mixing = xlogy(fractions, fractions).sum(axis=1) + np.log(density * GAS_CONSTANT * t / REFERENCE_PRESSURE)
+        isochoric = capacity - GAS_CONSTANT + residual.isochoric_heat_capacity
+        isobaric = isochoric + t * (residual.pressure_by_temperature / density) ** 2 / residual.pressure_by_density
+        with np.errstate(invalid="ignore"):
+            speed = np.sqrt(isobaric / isochoric * residual.pressure_by_density / molar_mass)
+        return {
+            "density_kg_m3": density * molar_mass,
+            _ENTHALPY: enthalpy + residual.internal_energy + residual.pressure / density - GAS_CONSTANT * t,
+            _ENTROPY: entropy - GAS_CONSTANT * mixing + residual.entropy,
+            "cp_j_mol_k": isobaric,
+            "cv_j_mol_k": isochoric,
+            "speed_of_sound_m_s": speed,
+        }
+
+    def is_in_range(self, fractions: Array, temperature: Array) -> NDArray[np.bool_]:
+        low, high = np.transpose([c.stored.parameters.temperature_range or (np.nan, np.nan) for c in self.components])
+        t = temperature[:, None]
+        return (((low * (1 - 1e-9) <= t) & (t <= high * (1 + 1e-9))) | (fractions == 0)).all(axis=1)
+
+    def _boundary_table(self, kind: str, t: ArrayLike | None, p: ArrayLike | None, fractions: Any) -> pd.DataFrame:
+        name, given = _either(t, p)
+        known, given = self.equation.rows(self._fractions(fractions), given)
+        is_pure, heat = len(self.components) == 1, {}
+        if is_pure and name == "temperature":
+            pressure, liquid, vapor, _ = pure.saturation(self.equation.parameters[0], given)
+            found = Boundary(np.isnan(pressure) * Status.NOT_FOUND, given, pressure, liquid, vapor, known, known)
+        else:
+            found = getattr(self.equation, kind)(known, **{name: given})._replace(**{name: given})
+        if is_pure:
+            latent = pure.saturation(self.equation.parameters[0], found.temperature).enthalpy_of_vaporization
+            heat = {"enthalpy_of_vaporization_j_mol": latent}
+        columns = {"temperature_k": found.temperature, "pressure_pa": found.pressure} | heat
+        columns |= self._shares("x", found.liquid) | self._shares("y", found.vapor)
+        liquid_side = self.phase_properties(found.liquid, found.temperature, found.liquid_density)
+        vapor_side = self.phase_properties(found.vapor, found.temperature, found.vapor_density)
+        for key in liquid_side:
+            columns |= {f"liquid_{key}": liquid_side[key], f"vapor_{key}": vapor_side[key]}
+        lack = f"no {'saturation' if is_pure else f'{kind} point'}: past the critical point"
+        return self._table(columns, known, found.status, lack + ("" if t is not None else ", or too cold"))
+
+    def _table(
+        self, columns: Mapping[str, Any], x: Array, status: Any, lack: str, splits: str = "a second liquid forms here"
+    ) -> pd.DataFrame:
+        t, is_solved = columns["temperature_k"], status == Status.SOLVED
+        errors = np.full(len(t), None, object)
+        for k, component in enumerate(self.components):
+            if component.ideal_gas.origin == "unknown" and any(_ENTHALPY in name for name in columns):
+                errors[x[:, k] > 0] = f"{component.name} has no ideal-gas heat capacity, stored or from Joback"
+        if not is_solved.all():
+            errors[~is_solved] = np.where(status == Status.SPLITS, splits, lack)[~is_solved]
+            errors[t < COLDEST * self.equation.scales(x)[0]] = "it is too cold for the equation"
+        in_domain = is_solved & self.is_in_range(x, t) & (columns["pressure_pa"] <= HIGHEST_PRESSURE)
+        more = {"in_domain": in_domain, "parameters": self.status, "error": pd.array(errors, dtype="str")}
+        return pd.DataFrame({**columns, **more})
+
+    def _shares(self, symbol: str, fractions: Array) -> dict[str, Array]:
+        if len(self.components) == 1:
+            return {}
+        return {f"{symbol}_{component.name}": fractions[:, k] for k, component in enumerate(self.components)}
+
+    def _fractions(self, given: Any) -> Array:
+        if given is None and self.mole_fractions is None:
+            raise TielineError(f"give the mole fractions or the mass fractions of {self.name}")
+        (x,) = self.equation.rows(self.mole_fractions if given is None else given)
+        totals = x.sum(axis=1, keepdims=True)
+        if not ((x >= 0).all() and (abs(totals - 1) < 1e-3).all()):
+            raise TielineError("mole fractions must be 0 or more, and add up to 1")
+        return x / totals
+
+    def _require_pure(self, message: str) -> None:
+        if len(self.components) > 1:
+            raise TielineError(message)
+
+
+def _positive(condition: ArrayLike) -> Array:
+    values = np.array(condition, float).ravel()
+    if not (len(values) and ((values > 0) & (values < np.inf)).all()):
+        raise TielineError("temperatures are in kelvin and pressures in pascals, and both are above zero")
+    return values
+
+
+def _either(temperature: ArrayLike | None, pressure: ArrayLike | None) -> tuple[str, Array]:
+    if temperature is not None and pressure is None:
+        return "temperature", _positive(temperature)
+    if pressure is not None and temperature is None:
+        return "pressure", _positive(pressure)
+    raise TielineError("give either a temperature or a pressure")

@@ -1,0 +1,171 @@
+"""Phase diagrams over the store's data. A line is dashed where it is out of the model's domain."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
+
+from tieline.errors import TielineError
+from tieline.models.family import Array
+from tieline.models.saft.fluid import Fluid
+from tieline.models.saft.pure_fit import ENTHALPY, LIQUID_DENSITY, PRESSURE, VAPOR_DENSITY
+
+_FORMATS = ("png", "svg", "pdf")
+_MOST_LINES = 10
+_BAR = 1e5
+_LIQUID, _VAPOR = "#1f6f8b", "#c4622d"
+_DATA = {"linestyle": "", "marker": "o", "markersize": 4, "markerfacecolor": "white", "zorder": 3}
+_TEMPERATURE_AXIS, _PRESSURE_AXIS = "Temperature, K", "Pressure, bar"
+
+
+def plot(
+    fluid: Fluid, kind: str, temperatures: Array | None, pressures: Array | None, output: str | os.PathLike[str] | None
+) -> Figure:
+    if output is not None and Path(output).suffix[1:].lower() not in _FORMATS:
+        raise TielineError(f"a plot's file name must end in one of {', '.join(_FORMATS)}")
+    if (temperatures is not None and kind not in ("ph", "pxy")) or (pressures is not None and kind != "txy"):
+        raise TielineError("only ph and pxy take temperatures, and only txy takes pressures")
+    if max(np.size(temperatures), np.size(pressures)) > (30 if kind == "ph" else _MOST_LINES):  # type: ignore[arg-type]
+        raise TielineError(f"a plot takes at most {_MOST_LINES} temperatures or pressures, or 30 isotherms for ph")
+    figure = Figure((10, 4.5) if kind == "dome" else (7.5, 5.2), dpi=130, layout="constrained")
+    if kind == "dome":
+        _dome(figure, fluid)
+    elif kind == "ph":
+        _pressure_enthalpy(figure.add_subplot(), fluid, temperatures)
+    elif kind in ("pxy", "txy"):
+        _binary(figure.add_subplot(), fluid, kind == "pxy", temperatures if kind == "pxy" else pressures)
+    else:
+        raise TielineError(f"the plots are dome, ph, pxy and txy, not {kind!r}")
+    figure.suptitle(f"{fluid.name}: polar soft-SAFT ({fluid.status})", parse_math=False)
+    for axes in figure.axes:
+        axes.spines[["top", "right"]].set_visible(False)
+        if axes.get_yscale() == "log":
+            axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes = figure.axes[-1]
+    axes.plot([], [], "--", color="0.4", linewidth=1, label="Out of domain")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
+    if output is not None:
+        figure.savefig(output)
+    return figure
+
+
+def _line(axes: Any, x: Any, y: Any, in_domain: Any, color: str, label: str = "", width: float = 1.6) -> None:
+    axes.plot(x, y, "--", color=color, linewidth=0.6 * width)
+    axes.plot(np.where(in_domain, x, np.nan), y, color=color, linewidth=width, label=label)
+
+
+def _envelope(fluid: Fluid) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Bubble and dew points from the cold end of the range, crowded towards the critical point."""
+    fractions = fluid.composition["mole_fraction"].fillna(1 / len(fluid.components))
+    critical = fluid.equation.critical_point(fractions).temperature[0]
+    starts = [span[0] for c in fluid.components if (span := c.stored.parameters.temperature_range)]
+    coldest = min(np.mean(starts or [np.inf]), 0.55 * critical)
+    temperatures = critical - (critical - coldest) * np.linspace(1, 0.003, 150) ** 2
+    if len(fluid.components) > 1:
+        temperatures = np.append(temperatures, critical * (1 + np.linspace(0.02, 0.45, 40) ** 2))
+    return fluid.bubble(temperatures), fluid.dew(temperatures)
+
+
+def _values(fluid: Fluid, quantity: int) -> pd.DataFrame:
+    """A pure fluid's stored values at saturation."""
+    rows = fluid.components[0].values
+    if rows is None or len(fluid.components) > 1:
+        return pd.DataFrame({"temperature": [], "value": []})
+    return rows[(rows["quantity"] == quantity) & ~(rows["pressure"] > 5 * _BAR)]
+
+
+def _dome(figure: Figure, fluid: Fluid) -> None:
+    left, right = figure.subplots(1, 2)
+    is_pure = len(fluid.components) == 1
+    labels = ("Liquid", "Vapour") if is_pure else ("Bubble line", "Dew line")
+    sides = ("liquid", "vapor"), (_LIQUID, _VAPOR), (LIQUID_DENSITY, VAPOR_DENSITY), labels, _envelope(fluid)
+    for side, color, quantity, label, rows in zip(*sides, strict=True):
+        t, in_domain, data = rows["temperature_k"], rows["in_domain"], _values(fluid, quantity)
+        _line(left, rows[f"{side}_density_kg_m3"], t, in_domain, color)
+        _line(right, t, rows["pressure_pa"] / _BAR, in_domain, color, label)
+        left.plot(data["value"] * fluid.molar_masses[0], data["temperature"], color="0.2", **_DATA)
+    if len(data := _values(fluid, PRESSURE)):
+        right.plot(data["temperature"], data["value"] / _BAR, color="0.2", label="Data", **_DATA)
+    left.set(xlabel="Density, kg/m³", ylabel=_TEMPERATURE_AXIS)
+    right.set(xlabel=_TEMPERATURE_AXIS, ylabel=_PRESSURE_AXIS, yscale="log")
+
+
+def _pressure_enthalpy(axes: Any, fluid: Fluid, isotherms: Array | None) -> None:
+    liquid, vapor = _envelope(fluid)
+    if liquid["liquid_enthalpy_j_mol"].isna().all():
+        raise TielineError(liquid["error"].iat[0])
+    per_mass = 1e-3 / (np.array(fluid.mole_fractions) @ fluid.molar_masses)
+    # Refrigeration charts give the saturated liquid at 0 °C 200 kJ/kg.
+    zero = fluid.bubble(273.15)["liquid_enthalpy_j_mol"].iat[0] * per_mass - 200
+    reference = "ideal gas at 298.15 K = 0" if np.isnan(zero) else "saturated liquid at 0 °C = 200"
+
+    def shown(enthalpy: Any) -> Any:
+        return enthalpy * per_mass - np.nan_to_num(zero)
+
+    for side, rows, color, label in (("liquid", liquid, _LIQUID, "Liquid"), ("vapor", vapor, _VAPOR, "Vapour")):
+        _line(axes, shown(rows[f"{side}_enthalpy_j_mol"]), rows["pressure_pa"] / _BAR, rows["in_domain"], color, label)
+    solved = liquid.dropna(subset="pressure_pa")
+    highest = 1.8 * solved["pressure_pa"].max()
+    lowest = max(solved["pressure_pa"].min(), highest / 2000)
+    if isotherms is None:
+        coldest, hottest = solved["temperature_k"][solved["pressure_pa"] >= lowest].agg(["min", "max"])
+        step = 20 if hottest - coldest > 90 else 5
+        isotherms = np.arange(step * np.ceil(coldest / step), 1.08 * hottest, step)
+    for t in isotherms:
+        ends = np.nan_to_num([solve(t)["pressure_pa"].iat[0] for solve in (fluid.dew, fluid.bubble)], nan=lowest)
+        pressures = np.sort(np.r_[np.geomspace(lowest, highest, 120), np.linspace(*(ends * [1 - 1e-7, 1 + 1e-7]), 12)])
+        rows = fluid.state(t, pressures[pressures >= lowest])
+        enthalpies = shown(rows["enthalpy_j_mol"])
+        _line(axes, enthalpies, rows["pressure_pa"] / _BAR, rows["in_domain"], "0.55", width=0.8)
+        axes.text(enthalpies.iat[0], 1.05 * lowest / _BAR, f"{t:g} K", rotation=90, fontsize=7, ha="right", color="0.3")
+    # Enthalpies of vaporization have no zero of their own, so they are measured off from the model's liquid.
+    if len(data := _values(fluid, ENTHALPY)):
+        starts = fluid.saturation(data["temperature"])
+        ends = shown(starts["liquid_enthalpy_j_mol"] + data["value"].to_numpy())
+        axes.plot(
+            ends, starts["pressure_pa"] / _BAR, color="0.2", label="Liquid + stored heat of vaporization", **_DATA
+        )
+    axes.set(xlabel=f"Enthalpy, kJ/kg ({reference})", ylabel=_PRESSURE_AXIS, yscale="log")
+    axes.set_ylim(lowest / _BAR, highest / _BAR)
+
+
+def _binary(axes: Any, fluid: Fluid, is_isothermal: bool, levels: Array | None) -> None:
+    if len(fluid.components) != 2:
+        raise TielineError(f"pxy and txy are of two components, and {fluid.name} has {len(fluid.components)}")
+    (((first, _), pair),) = fluid.pairs.items()
+    data = pair.equilibria
+    if first:
+        data = data.assign(x=1 - data["x"], y=1 - data["y"])
+    held, free = ("temperature", "pressure") if is_isothermal else ("pressure", "temperature")
+    column, unit, tolerance = ("pressure_pa", _BAR, 1e-3) if is_isothermal else ("temperature_k", 1, 1e-2)
+    if levels is None:
+        groups = data[held].sort_values().groupby(np.log(data[held].sort_values()).diff().gt(tolerance).cumsum())
+        counts = groups.agg(["median", "size"]).query("size >= 3").nlargest(5, "size")
+        if not len(levels := np.sort(counts["median"].to_numpy())):
+            raise TielineError(f"give a {held}: the store has no series of {fluid.name} at a constant one")
+    name, solved = fluid.components[0].name, 0
+    for number, level in enumerate(levels):
+        x = np.linspace(0, 1, 101)
+        for _ in range(2):
+            rows = fluid.bubble(mole_fractions=np.c_[x, 1 - x], **{held: level})
+            # Where a line ends, as at a critical point, the second pass looks closer.
+            ends = np.flatnonzero(np.diff(rows[column].isna()))
+            x = np.unique(np.concatenate([x, *(np.linspace(x[end], x[end + 1], 25) for end in ends)]))
+        color, label = f"C{number}", f"{level:g} K" if is_isothermal else f"{level / _BAR:.4g} bar"
+        near = data[abs(data[held] / level - 1) <= tolerance]
+        for symbol, marker in zip("xy", "o^", strict=True):
+            _line(
+                axes, rows[f"{symbol}_{name}"], rows[column] / unit, rows["in_domain"], color, label * (symbol == "x")
+            )
+            axes.plot(near[symbol], near[free] / unit, color=color, **_DATA | {"marker": marker})
+        solved += rows[column].notna().sum()
+    if not solved:
+        raise TielineError(f"{fluid.name} has no liquid and vapour at that {held}")
+    for marker, label in (("o", "Liquid data"), ("^", "Vapour data")) if len(data) else ():
+        axes.plot([], [], color="0.2", label=label, **_DATA | {"marker": marker})
+    axes.set_xlabel(f"Mole fraction of {name}", parse_math=False)
+    axes.set(ylabel=_PRESSURE_AXIS if is_isothermal else _TEMPERATURE_AXIS, xlim=(0, 1))
