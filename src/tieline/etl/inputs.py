@@ -87,15 +87,23 @@ def expand(paths: Iterable[str | os.PathLike[str]], home: Path) -> Iterator[Inpu
 def _folder(folder: Path, home: Path) -> Iterator[InputFile | NotLoaded]:
     errors: list[OSError] = []
     is_empty = True
-    for parent, subfolders, names in os.walk(folder, onerror=errors.append):
-        subfolders[:] = sorted(n for n in subfolders if not _is_hidden(n) and Path(parent, n).resolve() != home)
-        for path in (Path(parent, name) for name in sorted(names) if not _is_hidden(name)):
-            is_empty = False
-            name = path.relative_to(folder).as_posix()
-            yield from _member(name, lambda path=path, name=name: _unpacked(path, name))  # type: ignore[misc]
+    for path in files_under(folder, home, errors):
+        is_empty = False
+        yield from member_of_folder(path, path.relative_to(folder).as_posix())
     yield from (NotLoaded(str(error.filename), error.strerror or str(error)) for error in errors)
     if is_empty and not errors:
         yield NotLoaded(str(folder), "the folder has no files")
+
+
+def files_under(folder: Path, home: Path, errors: list[OSError]) -> Iterator[Path]:
+    """In order of name, without hidden files and the data folder. Folders that cannot be listed go into `errors`."""
+    for parent, subfolders, names in os.walk(folder, onerror=errors.append):
+        subfolders[:] = sorted(n for n in subfolders if not _is_hidden(n) and Path(parent, n).resolve() != home)
+        yield from (Path(parent, name) for name in sorted(names) if not _is_hidden(name))
+
+
+def member_of_folder(path: Path, name: str) -> Iterator[InputFile | NotLoaded]:
+    return _member(name, lambda: _unpacked(path, name))
 
 
 def _member(name: str, unpack: Callable[[], Iterator[InputFile | NotLoaded]]) -> Iterator[InputFile | NotLoaded]:

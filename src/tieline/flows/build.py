@@ -9,6 +9,7 @@ from prefect.cache_policies import NO_CACHE
 from tieline import progress
 from tieline.etl.quality.check import check_store
 from tieline.etl.sources.packaged import SOURCE_COUNT, load_packaged
+from tieline.flows.cluster import on_flow_cluster
 from tieline.flows.runtime import current_store
 from tieline.models.kinds import BUILT
 from tieline.models.training import TrainSettings, train
@@ -69,9 +70,10 @@ def report_on_store(path: Path) -> dict[str, int]:
 
 @flow(name="tieline-build", persist_result=False)
 def build_flow() -> BuildSummary:
-    new_loads = load_packaged_data()
-    check_and_recommend()
-    new_versions = sum(train_if_stale(model) for model in BUILT)
+    with on_flow_cluster():
+        new_loads = load_packaged_data()
+        check_and_recommend()
+        new_versions = sum(train_if_stale(model) for model in BUILT)
     report = current_store().location.home / "report.html"
     totals = report_on_store(report)
     return BuildSummary(totals, new_loads, new_versions, export_bundle(), report)

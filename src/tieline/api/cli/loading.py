@@ -10,6 +10,7 @@ import click
 
 from tieline import progress
 from tieline.api.cli.options import FILE, database, location_options, output_options, working
+from tieline.api.cli.scheduling import cluster_option
 from tieline.api.output import plain_text, table_lines, write_frame
 from tieline.chem.vocabulary import Origin, Severity
 
@@ -27,6 +28,7 @@ _SHOWN_REASONS = 3
 
 
 @click.command()
+@cluster_option
 @location_options
 def build() -> None:
     """Load the packaged data, check it, train, predict, export and report.
@@ -62,6 +64,7 @@ def build() -> None:
 @click.option("--restricted", is_flag=True, help="Keep the source out of exports.")
 @click.option("--dry-run", is_flag=True, help="Show what is understood, and store nothing.")
 @click.option("--strict", is_flag=True, help="Refuse a file if any row or cell is bad.")
+@cluster_option
 @location_options
 def ingest(paths: tuple[str, ...], **options: Any) -> None:
     """Load files, folders, archives or URLs. The format is told from the content.
@@ -131,6 +134,7 @@ def _print_changes(file: str, changes: Any) -> None:
 @click.command()
 @click.option("--everything", is_flag=True, help="Also redo what has not changed, and refit the checks' models.")
 @output_options
+@cluster_option
 @location_options
 def check(everything: bool, format: str | None, output: Path | None) -> None:
     """Run every quality rule across the store, and update the recommended values."""

@@ -160,7 +160,7 @@ def unchanged(store: Store, original: Original, settings: LoadSettings) -> Outco
     if not store.exists():
         return None
     with store.reading() as connection:
-        same = _same_load(connection, _live_loads(connection, "sha256", original.sha256), original, settings)
+        same = _same_load(connection, live_loads(connection, "sha256", original.sha256), original, settings)
     return same and _outcome(original.name, "unchanged", same._mapping)
 
 
@@ -191,13 +191,13 @@ def _store(
 ) -> Outcome:
     file_name = original.name
     connection = connection_about(revision, (original.sha256, file_name))
-    of_content = _live_loads(connection, "sha256", original.sha256)
+    of_content = live_loads(connection, "sha256", original.sha256)
     # Another process may have loaded it while this one was reading.
     if same := _same_load(connection, of_content, original, settings):
         return _outcome(file_name, "unchanged", same._mapping)
     replaced = _replaced_loads(connection, settings.replaces) if settings.replaces else []
     if settings.rereads:
-        replaced = _live_loads(connection, "load_id", settings.rereads)
+        replaced = live_loads(connection, "load_id", settings.rereads)
     stated = staging.source or Source(file_name.rpartition("/")[2])
     name = settings.source or (replaced[0].source if replaced else stated.name)
     # Earlier loads of the same content go too, unless the user filed them under another source.
@@ -227,7 +227,7 @@ def _store(
         "options": json.dumps(settings.recorded(), sort_keys=True, ensure_ascii=False),
         "is_restricted": settings.restricted or any(load.is_restricted for load in replaced),
     }
-    is_edition = any(earlier not in replaced for earlier in _live_loads(connection, "file_name", file_name))
+    is_edition = any(earlier not in replaced for earlier in live_loads(connection, "file_name", file_name))
     written = writer.write(load, superseded, report)
     hint = f"an earlier file of this name stands too. If this one corrects it, load it with --replaces {file_name!r}"
     return replace(
@@ -239,7 +239,8 @@ def _store(
     )
 
 
-def _live_loads(connection: sa.Connection, column: str, value: str | int) -> list[Any]:
+def live_loads(connection: sa.Connection, column: str, value: str | int) -> list[Any]:
+    """Those that are not superseded and have this value, each with its source."""
     return list(connection.execute(_live_loads_by(column), {"value": value}))
 
 
@@ -275,7 +276,7 @@ def _replaced_loads(connection: sa.Connection, replaces: str) -> list[Any]:
     if replaces.isdecimal() and len(replaces) < 18:
         keys["load_id"] = int(replaces)
     for column, value in keys.items():
-        if loads := _live_loads(connection, column, value):
+        if loads := live_loads(connection, column, value):
             return loads
     raise ReadError(f"--replaces {replaces}: no source, file name or load id of that name is in the `loads` view")
 

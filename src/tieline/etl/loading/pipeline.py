@@ -25,10 +25,9 @@ from tieline.etl.loading.loader import (
 )
 from tieline.etl.loading.packets import Packet, ReadFile, SmallFile, blaming_the_file, in_memory_if_small, read_packet
 from tieline.etl.loading.settings import LoadSettings
-from tieline.etl.quality import expectations
 from tieline.etl.readers.base import InputFile
 from tieline.etl.readers.registry import reader_for
-from tieline.parallel import current_cluster, map_jobs
+from tieline.parallel import map_jobs
 from tieline.schema.store import Store
 
 Entry = InputFile | NotLoaded | SmallFile | Outcome
@@ -83,8 +82,6 @@ def _load_small(store: Store, entries: Iterable[SmallFile | Outcome], settings: 
                 for entry in group
             ]
             files = [entry for entry in group if isinstance(entry, SmallFile)]
-            if files and not current_cluster():
-                expectations.start()
             knowledge = Knowledge.of(store)
             sent.append((group, knowledge))
             yield Packet(files, settings.options, knowledge)

@@ -1,0 +1,200 @@
+"""A folder that people and instruments drop files into. Each content loads once, and only when it is at rest.
+
+The store says what has been loaded. A ledger in the data folder only spares reading the same files at every look.
+"""
+
+import hashlib
+import json
+import re
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+import sqlalchemy as sa
+
+from tieline.errors import PassingError
+from tieline.etl.inputs import files_under, member_of_folder
+from tieline.etl.loading.loader import Outcome, live_loads
+from tieline.etl.loading.packets import SmallFile, in_memory_if_small
+from tieline.etl.loading.pipeline import Entry, load_files
+from tieline.etl.loading.settings import LoadSettings
+from tieline.etl.readers.base import InputFile
+from tieline.schema.files import sha256_of
+from tieline.schema.store import Store
+from tieline.schema.tables import provenance
+
+# What browsers, copy programs and editors call a file that is not the real one. Hidden files are passed over too.
+_TEMPORARY = re.compile(
+    r"(\.(part|partial|filepart|crdownload|download|opdownload|!sync|tmp|temp|swp|bak|lock|lck)|~|#|_jb_(tmp|old)___)$"
+    r"|^(thumbs\.db|desktop\.ini)$",
+    re.IGNORECASE,
+)
+
+
+class Seen(NamedTuple):
+    """A file that has been dealt with."""
+
+    signature: str
+    failure: str | None = None
+    tried_with: str | None = None
+
+
+@dataclass
+class Inbox:
+    store: Store
+    folder: Path
+    settings: LoadSettings
+    replace_changed: bool = False
+
+    def __post_init__(self) -> None:
+        key = hashlib.sha256(repr((self.folder, self.settings.restricted)).encode()).hexdigest()[:16]
+        self._ledger = self.store.location.home / "schedules" / f"inbox-{key}.json"
+        # A file that failed gets another chance with other options, or another release.
+        self._options = hashlib.sha256(
+            repr((self.settings.recorded(), self.settings.strict, version("tieline"))).encode()
+        ).hexdigest()[:16]
+        self._seen: dict[str, Seen] = {}
+        self.ready: dict[str, str] = {}
+        """The new and changed files, with their signatures."""
+        self.waiting: list[str] = []
+        """Those that are still being written."""
+
+    @property
+    def bad_files(self) -> dict[str, str]:
+        """Why each could not be loaded, now or earlier. They are left alone until they change."""
+        return {name: seen.failure for name, seen in self._seen.items() if seen.failure}
+
+    def look(self) -> list[str]:
+        """Find the new and changed files. Returns why folders cannot be read, as when they are not mounted."""
+        errors: list[OSError] = []
+        paths = list(files_under(self.folder, self.store.location.home, errors))
+        names = (path.relative_to(self.folder).as_posix() for path in paths)
+        present = {name: self._signature(name) for name in names if not any(map(_TEMPORARY.search, name.split("/")))}
+        self._seen = {
+            name: seen
+            for name, seen in self._read_ledger().items()
+            if present.get(name) == seen.signature and seen.tried_with in (None, self._options)
+        }
+        self.ready = {name: signature for name, signature in present.items() if signature and name not in self._seen}
+        self.waiting = []
+        return [f"{error.filename} cannot be read: {error.strerror}" for error in errors]
+
+    def load(self) -> Iterator[Outcome]:
+        """Load the files that are ready. An archive has an outcome per member."""
+        owners: deque[tuple[str, bool]] = deque()
+        failures: list[Outcome] = []
+
+        def entries(store: Store) -> Iterator[Entry]:
+            for name in self.ready:
+                for entry in self._entries(store, name):
+                    owners.append((name, False))
+                    yield entry
+                owners.append((name, True))
+                yield Outcome(name, "skipped")  # Marks the end, when all of the file is committed.
+
+        try:
+            with self.store.connected() as store:
+                for outcome in load_files(store, entries(store), self.settings):
+                    name, is_end = owners.popleft()
+                    if not is_end and name not in self.waiting:
+                        failures += [outcome] * (outcome.status == "failed")
+                        yield outcome
+                    elif is_end:
+                        if name not in self.waiting and not any(failure.can_retry for failure in failures):
+                            cause = failures[0].message if failures else None
+                            self._seen[name] = Seen(self.ready[name], cause, cause and self._options)
+                        failures.clear()
+        finally:
+            self._write_ledger()
+
+    def _entries(self, store: Store, name: str) -> Iterator[Entry]:
+        for found in member_of_folder(self.folder / name, f"{self.folder.name}/{name}"):
+            file: Entry = found
+            with suppress(OSError):  # Then it has gone, or the loader reports it.
+                file = in_memory_if_small(found) if isinstance(found, InputFile) else found
+            # A large file is guarded by its hash, which is checked again when it is kept.
+            if self._signature(name) != self.ready[name]:
+                self.waiting.append(name)
+                return
+            yield self._once(store, file) if isinstance(file, InputFile | SmallFile) else file
+
+    def _once(self, store: Store, file: InputFile | SmallFile) -> Entry:
+        """Content that was ever loaded is not loaded again, even if a curator has since replaced or remapped it."""
+        if not store.exists():
+            return file
+        sha256, load = file.sha256 if isinstance(file, SmallFile) else sha256_of(file.path), provenance.load.c
+        with store.reading() as connection:
+            restricted = set(connection.scalars(sa.select(load.is_restricted).where(load.sha256 == sha256)))
+            editions = live_loads(connection, "file_name", file.name) if self.replace_changed else []
+        if editions and sha256 not in (edition.sha256 for edition in editions):
+            (outcome,) = load_files(store, [file], replace(self.settings, replaces=file.name))
+            return outcome
+        if restricted and (True in restricted or not self.settings.restricted):
+            return Outcome(file.name, "unchanged")
+        return file
+
+    def _signature(self, name: str) -> str:
+        """Empty if the file has gone. A copy may fix the size and the modification time, but not the change time."""
+        try:
+            status = (self.folder / name).stat()
+        except FileNotFoundError:
+            return ""
+        except OSError as error:
+            return f"error {error.errno}"
+        return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+    def _read_ledger(self) -> dict[str, Seen]:
+        """Empty if it is damaged, or if the store has been restored to an earlier state or is another one."""
+        try:
+            ledger: dict[str, Any] = json.loads(self._ledger.read_bytes())
+            token, files = ledger["token"], {name: Seen(*seen) for name, seen in ledger["files"].items()}
+        except (OSError, ValueError, KeyError, TypeError):
+            return {}
+        if token is None or not self.store.exists():
+            return {name: seen for name, seen in files.items() if seen.failure}
+        with self.store.reading() as connection:
+            column = provenance.revision.c.token
+            return files if connection.scalar(sa.select(column).where(column == token)) else {}
+
+    def _write_ledger(self) -> None:
+        # Without it the next look only takes longer.
+        with suppress(OSError, PassingError):
+            self._ledger.parent.mkdir(parents=True, exist_ok=True)
+            partial = self._ledger.with_suffix(".partial")
+            partial.write_text(json.dumps({"token": self.store.location.latest_token(), "files": self._seen}))
+            partial.replace(self._ledger)
+
+    def hold_back(self, being_written: set[str]) -> None:
+        self.waiting = [
+            name
+            for name, signature in self.ready.items()
+            if self._signature(name) != signature or str((self.folder / name).resolve()) in being_written
+        ]
+        for name in self.waiting:
+            del self.ready[name]
+
+
+def find_ready(inboxes: list[Inbox], settle_seconds: float) -> list[str]:
+    """A file is ready if it stays the same for that long, and no process here has it open for writing.
+
+    It is watched, and its time stamps are not compared with the clock: a file server's may be minutes off.
+    Returns why any folders cannot be read.
+    """
+    problems = [problem for inbox in inboxes for problem in inbox.look()]
+    if any(inbox.ready for inbox in inboxes):
+        time.sleep(settle_seconds)
+        being_written = {
+            file.path
+            for process in psutil.process_iter(["open_files"])
+            for file in process.info["open_files"] or ()
+            if getattr(file, "mode", "w") != "r"  # Only Linux tells the mode.
+        }
+        for inbox in inboxes:
+            inbox.hold_back(being_written)
+    return problems
