@@ -42,14 +42,28 @@ class Server:
         command = [self._programs / "psql", "--no-psqlrc", "--quiet", "--csv", "--set", "ON_ERROR_STOP=1", url]
         return subprocess.run(command, input=script, check=True, capture_output=True, encoding="utf-8").stdout
 
-    def url(self, database):
-        return f"postgresql://tieline@/{database}?host={self._folder}"
+    def crash(self):
+        """Stop with no checkpoint, so that the next start has to recover."""
+        self.run("pg_ctl", "-w", "-m", "immediate", "stop")
 
-    def new_database(self):
-        name = f"test_{uuid.uuid4().hex}"
+    def url(self, database, login="tieline"):
+        return f"postgresql://{login}@/{database}?host={self._folder}"
+
+    def execute(self, statement):
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(statement)
+
+    def new_database(self, options=""):
+        name = f"test_{uuid.uuid4().hex}"
+        self.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
+
+    def log(self):
+        return (self._folder / "log").read_text("utf-8")
+
+
+def database_of(url):
+    return psycopg.conninfo.conninfo_to_dict(url)["dbname"]
 
 
 @contextmanager
@@ -58,8 +72,10 @@ def running(programs, durable=False):
     with tempfile.TemporaryDirectory(prefix="tieline-pg-", dir="/tmp") as folder:
         server = Server(programs, Path(folder), durable)
         server.run("initdb", "-U", "tieline", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        # Other logins need their password.
+        Path(folder, "data", "pg_hba.conf").write_text("local all tieline trust\nlocal all all scram-sha-256\n")
         server.start()
         try:
             yield server
         finally:
-            server.run("pg_ctl", "-m", "immediate", "stop")
+            server.crash()

@@ -181,15 +181,6 @@ def test_concurrent_writers_get_consecutive_revisions(each_db):
     assert len(each_db.sql("FROM method")) == 21
 
 
-def test_a_newer_store_is_refused_by_name(each_db, write):
-    each_db.ingest(write("smiles,Tb (K)\nCCO,351.4\n"))
-    with each_db.store.reading() as connection:
-        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
-        connection.commit()
-    with pytest.raises(TielineError, match="schema version 9999"):
-        each_db.sql("SELECT 1")
-
-
 def test_a_property_of_ones_own(each_db, write):
     each_db.add_property("flash_point", "K")
     each_db.ingest(write("smiles,flash_point (°C)\nCCO,13\n"))

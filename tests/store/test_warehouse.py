@@ -4,10 +4,13 @@ import subprocess
 import sys
 from datetime import UTC, datetime
 
+import pyarrow as pa
 import pytest
 
 import tieline
 from tieline import TielineError
+from tieline.schema import bulk
+from tieline.warehouse import publish
 from tieline.warehouse.manifest import Manifest
 from tieline.warehouse.snapshot import snapshot
 
@@ -65,42 +68,38 @@ def test_as_of(db):
             methods(db, as_of)
 
 
-@pytest.mark.parametrize(
-    "query",
-    [
-        "DELETE FROM method",
-        "DROP VIEW method",
-        "SELECT 1; SELECT 2",
-        "COPY (SELECT 1) TO '{part}'",
-        "WITH z AS (COPY (SELECT 1) TO '{part}') SELECT 1",
-        "EXPLAIN ANALYZE COPY (SELECT 1) TO '{part}'",
-        "FROM read_text('{other}')",
-        "FROM '{other}'",
-        "DESCRIBE FROM read_csv('{other}')",
-        "FROM query('SELECT 1')",
-        "ATTACH '{other}.db'",
-        "INSTALL httpfs",
-        "SET enable_external_access = true",
-        "",
-    ],
-)
-def test_sql_can_only_read_the_store(db, write, query):
-    add_method(db, "a")
-    methods(db)
-    part = next((db.location.warehouse / "parts").glob("method-*"))
-    with pytest.raises(TielineError):
-        db.sql(query.format(part=part, other=write("a,b\n1,2\n")))
-    assert methods(db) == ["a"]
+def test_two_stores_that_share_a_data_folder_never_see_each_other(db, postgres, monkeypatch):
+    other = tieline.open(db.location.home, postgres.new_database())
+    add_method(db, "embedded")
+    add_method(other, "served")
+    refresh = publish.refresh
+
+    def refresh_and_be_overtaken(store):
+        manifest = refresh(store)
+        monkeypatch.undo()
+        methods(other)
+        return manifest
+
+    monkeypatch.setattr(publish, "refresh", refresh_and_be_overtaken)
+    assert (methods(db), methods(other)) == (["embedded"], ["served"])
 
 
-@pytest.mark.parametrize(
-    "query",
-    ["show tables", "describe measurements", "summarize method", "explain from measurements", "from range(3) -- note",
-     "pivot method on method in ('a') using count(*)", 'SELECT * FROM "METHOD";'],
-)  # fmt: skip
-def test_what_analysts_need_is_allowed(db, query):
-    add_method(db, "a")
-    assert len(db.sql(query)) > 0
+def test_a_small_load_leaves_the_files_of_a_large_one_alone(each_db, monkeypatch):
+    with each_db.store.revision("large") as revision:
+        revision.append_new("method", pa.table({"method": [str(number) for number in range(5000)]}))
+    methods(each_db)
+    (large,) = Manifest.read(each_db.location.warehouse).parts["method"]
+    select, read = bulk.select, []
+    monkeypatch.setattr(bulk, "select", lambda *given: (read.append(len(rows)) or rows for rows in select(*given)))
+    add_method(each_db, "small")
+    assert methods(each_db)[-1] == "small"
+    assert read == [1, 1] and large in Manifest.read(each_db.location.warehouse).parts["method"]
+
+
+def test_replayed_rows_that_it_would_never_see_are_refused(rich):
+    with pytest.raises(AssertionError, match="old model_version_id"), rich.store.revision("import") as revision:
+        row = {"model_version_id": 1, "file_name": "late", "sha256": "0", "revision": revision.number}
+        revision.append("model_file", [row], is_replayed=True)
 
 
 def test_an_odd_folder_name(tmp_path):

@@ -64,11 +64,15 @@ def stored_rows(connection: sa.Connection, version: str, table: str) -> Iterator
 
 
 def named_files(connection: sa.Connection) -> dict[str, str | None]:
-    """What to call each file that the store refers to, by hash. The checks' fits, which can be redone, have None."""
+    """What to call each file that the store refers to, by hash.
+
+    None for one that may well be absent: a fit of the checks, which is redone, or the original of an imported load.
+    """
     query = """SELECT sha256, NULL FROM check_model WHERE sha256 IS NOT NULL
-        UNION ALL SELECT sha256, file_name FROM load
+        UNION ALL SELECT sha256, CASE WHEN action NOT LIKE '%, imported from %' THEN file_name END
+            FROM load JOIN revision USING (revision)
         UNION ALL SELECT sha256, model || ':' || version FROM model_file JOIN model_version USING (model_version_id)"""
-    return dict(map(tuple, connection.exec_driver_sql(query)))
+    return dict(sorted(map(tuple, connection.execute(sa.text(query))), key=lambda row: row[1] is not None))
 
 
 def copy_file(source: FileStore, target: FileStore, sha256: str) -> bool:

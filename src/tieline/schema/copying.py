@@ -29,7 +29,7 @@ def restore(store: Store, folder: Path, replace: bool) -> Copied:
 
     def bring_files() -> None:
         for sha256 in backup.files:
-            store.files.keep_file(backup.file_store().path(sha256), sha256)
+            store.files.keep_file(backup.file_store().path(sha256), sha256, replace=True)  # One may be damaged.
 
     return _fill(store, backup.schema_version, backup.rows, bring_files, replace)
 

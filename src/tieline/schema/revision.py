@@ -77,8 +77,17 @@ class Revision:
         complete = pa.table(
             [_storable(columns.get(field.name, pa.nulls(len(rows))).cast(field.type)) for field in schema], schema
         )
+        if is_replayed:
+            self._refuse_old_keys(name, complete)
         bulk.insert(self.connection, name, complete)
         self.on_append(name, complete)
+
+    def _refuse_old_keys(self, name: str, rows: pa.Table) -> None:
+        """The warehouse finds new rows by their first key, and would never see one under an earlier revision's."""
+        table = TABLES[name]
+        key = next(iter(table.primary_key))
+        earlier = sa.select(key).where(key >= pc.min(rows[key.name]).as_py(), table.c.revision < self.first_number)
+        assert self.connection.scalar(earlier.limit(1)) is None, f"{name} would get rows under an old {key.name}"
 
     def append_new(self, name: str, rows: pa.Table | Sequence[Mapping[str, Any]]) -> range:
         """Add rows under new ids, and return the ids in the order of the rows."""

@@ -41,6 +41,7 @@ _REPEATS_ONLY = {
     "load": ("source", "w.sha256 = e.sha256", "only a loader may load new files"),
 }
 _LONGEST_NAME = 63
+_OWNS_DATABASE = "SELECT pg_has_role(datdba, 'USAGE') FROM pg_database WHERE datname = current_database()"
 
 
 def is_owner(connection: sa.Connection) -> bool:
@@ -56,6 +57,8 @@ def names(connection: sa.Connection) -> dict[str, str]:
 
 def create(connection: sa.Connection) -> None:
     """Create the roles that the server lacks, and give all of them their rights."""
+    if not is_owner(connection):
+        raise RoleError("only the login that owns the store can set up its roles")
     for name in _missing(connection):
         if len(name.encode()) > _LONGEST_NAME:
             raise TielineError(f"the role name {name} is too long for PostgreSQL: give the database a shorter name")
@@ -65,8 +68,12 @@ def create(connection: sa.Connection) -> None:
                 f"without any rights, and run the command again: {', '.join(_missing(connection))}"
             )
         connection.exec_driver_sql(f"CREATE ROLE {_quoted(connection, name)} NOLOGIN")
+    database, schema = (_quoted(connection, name) for name in _place(connection))
     # Before version 15, everybody could create tables there.
-    connection.exec_driver_sql(f"REVOKE CREATE ON SCHEMA {_quoted(connection, _place(connection)[1])} FROM PUBLIC")
+    connection.exec_driver_sql(f"REVOKE CREATE ON SCHEMA {schema} FROM PUBLIC")
+    if connection.scalar(sa.text(_OWNS_DATABASE)):
+        # Compiling a query of the views takes several times as long as running it.
+        connection.exec_driver_sql(f"ALTER DATABASE {database} SET jit = off")
     grant(connection)
 
 

@@ -1,7 +1,7 @@
 """The list of Parquet files that make up one revision. Replacing it publishes a new one."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tieline.schema.files import flush_to_disk
@@ -27,14 +27,16 @@ class Manifest:
         """An empty manifest if the warehouse is missing, damaged or of another schema: it is only a cache."""
         try:
             manifest = cls(**json.loads((folder / "manifest.json").read_bytes()))
-            present = {path.name for path in (folder / "parts").iterdir()}
-        except (OSError, ValueError, TypeError):
+            return manifest if manifest.schema == SCHEMA_VERSION and manifest.is_whole(folder) else cls()
+        except (OSError, ValueError, TypeError, AttributeError):
             return cls()
-        return manifest if manifest.schema == SCHEMA_VERSION and manifest.files() <= present else cls()
+
+    def is_whole(self, folder: Path) -> bool:
+        return self.files() <= {path.name for path in folder.glob("parts/*")}
 
     def write(self, folder: Path) -> None:
         partial = folder / "manifest.partial"
-        partial.write_text(json.dumps(asdict(self)))
+        partial.write_text(json.dumps(vars(self)))
         flush_to_disk(partial)
         partial.replace(folder / "manifest.json")
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import sqlalchemy as sa
 
-from tieline.errors import TielineError
+from tieline.errors import PassingError, TielineError
 from tieline.schema import bulk
 from tieline.schema.files import flush_to_disk
 from tieline.schema.locks import locked
@@ -27,10 +27,16 @@ _MERGE_BELOW_ROWS = 200_000
 _SPOOL_FROM_ROWS = 5_000
 
 
-def refresh(store: Store) -> None:
+def refresh(store: Store) -> Manifest:
     """Publish every committed revision."""
     store.require()
-    _publish(store)
+    try:
+        return _publish(store)
+    except OSError as error:
+        raise PassingError(
+            f"the warehouse in {store.location.warehouse} cannot be brought up to date: {error.strerror or error}. "
+            "The store itself is unharmed"
+        ) from None
 
 
 @contextmanager
@@ -75,7 +81,7 @@ def scratch_folder(warehouse: Path) -> Iterator[Path]:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _publish(store: Store, spooled_numbers: range = range(0), spooled: dict[str, Path] | None = None) -> None:
+def _publish(store: Store, spooled_numbers: range = range(0), spooled: dict[str, Path] | None = None) -> Manifest:
     folder = store.location.warehouse
     with locked(folder / "publish.lock"), store.reading() as connection:
         (folder / "parts").mkdir(exist_ok=True)
@@ -84,16 +90,28 @@ def _publish(store: Store, spooled_numbers: range = range(0), spooled: dict[str,
             manifest = Manifest()
         latest = connection.execute(sa.select(provenance.store_state.c.last_revision)).scalar_one()
         if manifest.revision == latest:
-            return
-        if spooled and manifest.revision < spooled_numbers[0]:
-            _advance(connection, folder / "parts", manifest, spooled_numbers[0] - 1, {})
-            _advance(connection, folder / "parts", manifest, spooled_numbers[-1], spooled)
-        _advance(connection, folder / "parts", manifest, latest, {})
-        manifest.write(folder)
-        with locked(folder / "readers.lock", wait=False) as is_unread:
-            if is_unread:
-                for path in set((folder / "parts").iterdir()) - {folder / "parts" / name for name in manifest.files()}:
+            return manifest
+        try:
+            if spooled and manifest.revision < spooled_numbers[0]:
+                _advance(connection, folder / "parts", manifest, spooled_numbers[0] - 1, {})
+                _advance(connection, folder / "parts", manifest, spooled_numbers[-1], spooled)
+            _advance(connection, folder / "parts", manifest, latest, {})
+            manifest.write(folder)
+        finally:
+            _remove_unlisted(folder)
+    return manifest
+
+
+def _remove_unlisted(folder: Path) -> None:
+    """Parts that were merged or never published, and what killed queries had spilled."""
+    with locked(folder / "readers.lock", wait=False) as is_unread:
+        if is_unread:
+            listed = Manifest.read(folder).files()
+            for path in (folder / "parts").iterdir():
+                if path.name not in listed:
                     path.unlink()
+            for path in folder.glob("spill*"):
+                shutil.rmtree(path, ignore_errors=True)
 
 
 def _token(connection: sa.Connection, number: int) -> str | None:

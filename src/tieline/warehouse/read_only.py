@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import date
 from typing import Any
 
 import duckdb
 
-from tieline.errors import TielineError
+from tieline.errors import RoleError, TielineError
 from tieline.schema.location import Location
 from tieline.warehouse.snapshot import Snapshot, literal, snapshot
 
@@ -22,8 +22,17 @@ _ASKS_FOR_CATALOGUE = re.compile(r"\b(show|describe|information_schema|duckdb_\w
 @contextmanager
 def read_only(location: Location, query: str, as_of: int | str | date | None = None) -> Iterator[Any]:
     """Yields a connection on which the query is safe to run."""
-    with snapshot(location, as_of) as warehouse, guard(warehouse, query):
-        yield warehouse.connection
+    with ExitStack() as stack:
+        try:
+            warehouse = stack.enter_context(snapshot(location, as_of))
+        except RoleError:
+            if as_of is not None:
+                raise
+            from tieline.warehouse.served import served_views
+
+            warehouse = stack.enter_context(served_views(location, query))
+        with guard(warehouse, query):
+            yield warehouse.connection
 
 
 @contextmanager

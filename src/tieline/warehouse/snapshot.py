@@ -41,6 +41,10 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
+def words_of(query: str) -> set[str]:
+    return set(re.findall(r"\w+", query.lower()))
+
+
 class Snapshot:
     """Every table and view as of one revision. They are defined on first use, which keeps small queries quick."""
 
@@ -59,7 +63,7 @@ class Snapshot:
 
     def define(self, query: str) -> None:
         """Define each table, view and function that the query may use."""
-        words = set(re.findall(r"\w+", query.lower()))
+        words = words_of(query)
         for name in (words & FUNCTIONS.keys()) - self._defined:
             self._defined.add(name)
             self.define(FUNCTION_ROWS)
@@ -71,7 +75,7 @@ class Snapshot:
         for name in words & (self.files.keys() | self.views.keys()):
             if name not in self._defined:
                 self._defined.add(name)
-                if name in self.views:
+                if name not in self.files:
                     sql = self.views[name].sql
                     self.define(sql)
                 else:
@@ -104,18 +108,17 @@ class Snapshot:
 def snapshot(location: Location, as_of: int | str | date | None = None, **settings: Any) -> Iterator[Snapshot]:
     """The latest committed revision, or an earlier one by number or by UTC date."""
     folder = location.warehouse
-    token = location.latest_token()
     while True:
-        if token is None or Manifest.read(folder).token != token:
+        token, manifest = location.latest_token(), Manifest.read(folder)
+        if manifest.token != token:
             from tieline.schema.store import Store
             from tieline.warehouse.publish import refresh
 
-            refresh(Store(location))
-        # While this lock is shared, no file is deleted.
+            manifest = refresh(Store(location))
+        # While this lock is shared, no file is deleted. The manifest on disk may by now be another store's.
         with locked(folder / "readers.lock", shared=True):
-            manifest = Manifest.read(folder)
-            if not manifest.token:
-                continue  # Files went between reading the manifest and listing them.
+            if not manifest.is_whole(folder):
+                continue
             with closing(connect(folder / f"spill-{os.urandom(8).hex()}", **settings)) as connection:
                 number = manifest.revision if as_of is None else _revision_number(folder, manifest, as_of)
                 yield Snapshot(connection, folder, manifest, number)

@@ -1,0 +1,144 @@
+"""Work for processes that get killed, run out of room, or compete. The values are synthetic.
+
+Each job takes a database, a folder for its inputs and outputs, and a function by which it reports to the test.
+"""
+
+import os
+import resource
+import sys
+import time
+from contextlib import contextmanager, suppress
+from types import SimpleNamespace
+
+import sqlalchemy as sa
+from synthetic import boiling_table, branched_molecules, chain_molecules
+
+import tieline
+from tieline.etl.quality import expectations
+
+PATIENCE_S = 600
+INPUTS = ("densities.csv", "boiling-points.csv")
+
+
+def density_table(molecules, rows):
+    lines = (f"{molecules[n % len(molecules)]},{200 + n / 100},{700 + n % 90}\n" for n in range(rows))
+    return "smiles,T (K),density (kg/m3)\n" + "".join(lines)
+
+
+def write_inputs(folder):
+    # The first is large enough to go to the warehouse straight from the load.
+    (folder / INPUTS[0]).write_text(density_table(branched_molecules(20), 6000))
+    (folder / INPUTS[1]).write_text(boiling_table(chain_molecules(6)[-20:], seed=1))
+
+
+@contextmanager
+def _forked_checker():
+    """Great Expectations in its own process as always, but forked, which saves three seconds of importing it."""
+    questions, answers = os.pipe(), os.pipe()
+    if (pid := os.fork()) == 0:
+        os.close(questions[1])
+        with suppress(BaseException), os.fdopen(questions[0]) as stdin, os.fdopen(answers[1], "w") as stdout:
+            sys.stdin, sys.stdout = stdin, stdout
+            expectations._serve()
+        os._exit(0)
+    os.close(questions[0])
+    os.close(answers[1])
+    with os.fdopen(questions[1], "wb") as stdin, os.fdopen(answers[0], "rb") as stdout:
+        expectations._workers[os.getpid()] = SimpleNamespace(stdin=stdin, stdout=stdout, poll=lambda: None)
+        try:
+            yield
+        finally:
+            expectations._workers.clear()
+    os.waitpid(pid, 0)
+
+
+def ingest(db, folder, report, names=INPUTS):
+    with _forked_checker():
+        db.ingest([folder / name for name in names], on_file=lambda outcome: report(outcome.load_id))
+
+
+def train(db, folder, report):
+    """Training again would make one more version, so a user first looks whether it is there."""
+    if db.sql("FROM model_versions WHERE seed = 7").empty:
+        db.train("structure-gp", property="normal_boiling_temperature", seed=7)
+
+
+def publish(db, folder, report):
+    db.sql("SELECT 1")
+
+
+def export(db, folder, report):
+    db.export(folder / "bundle")
+
+
+def upgrade(db, folder, report):
+    db.admin.upgrade()
+
+
+def restore(db, folder, report):
+    db.admin.restore(folder / "backup", replace=True)
+
+
+def read_until_told(db, folder, report, query, is_direct):
+    """Reports each answer, from the store itself or from the warehouse."""
+    while True:
+        is_last = (folder / "stop").exists()
+        if db.store.exists() and is_direct:
+            with db.store.reading() as connection:
+                report(list(connection.execute(sa.text(query)).one()))
+        elif db.store.exists():
+            report(db.sql(query).values[0].tolist())
+        if is_last:
+            return
+        time.sleep(0.5)
+
+
+def back_up_until_told(db, folder, report):
+    for number in range(PATIENCE_S):
+        if (folder / "stop").exists():
+            return
+        if db.store.exists():
+            report(db.admin.backup(folder / f"backup-{number}").folder)
+        time.sleep(1)
+
+
+def _work(job, location, folder, pipe, largest_file, arguments):
+    if largest_file:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
+    pipe.send("started")
+    try:
+        job(tieline.open(location.home, location.server_url), folder, pipe.send, *arguments)
+    except (tieline.TielineError, OSError) as error:
+        pipe.send(Failure(f"{type(error).__name__}: {error}"))
+
+
+class Failure(str):
+    """One that the command line reports as a message. Any other ends the process with status 1."""
+
+
+class Running:
+    """A job in a process of its own."""
+
+    def __init__(self, context, job, db, folder, *arguments, largest_file=None):
+        self._pipe, theirs = context.Pipe(duplex=False)
+        self.process = context.Process(target=_work, args=(job, db.location, folder, theirs, largest_file, arguments))
+        self.process.start()
+        theirs.close()
+        assert self._pipe.poll(PATIENCE_S) and self._pipe.recv() == "started"
+        self._started = time.monotonic()
+
+    def wait_for_report(self):
+        assert self._pipe.poll(PATIENCE_S)
+
+    def end(self, kill_after=PATIENCE_S):
+        self.process.join(kill_after)
+        self.seconds = time.monotonic() - self._started
+        self.process.kill()
+        self.process.join()
+        self.was_killed, self.reports = self.process.exitcode == -9, []
+        assert self.process.exitcode == 0 or (self.was_killed and kill_after < PATIENCE_S)
+        with self._pipe, suppress(EOFError):
+            while True:
+                self.reports.append(self._pipe.recv())
+        self.failure = next((report for report in self.reports if isinstance(report, Failure)), None)
+        return self
