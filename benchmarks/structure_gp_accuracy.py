@@ -31,9 +31,10 @@ if __name__ == "__main__":
                 found = (found / published.to_si).assign(measured=test["measured"]).dropna()
                 coverage = found["measured"].between(found["lower_95"], found["upper_95"]).mean()
                 error, width = (found["value"] - found["measured"]).abs(), found["upper_95"] - found["lower_95"]
-                row += [f"{error.mean():.2f}", f"{coverage:.1%}", f"{width.median():.3g}"]
+                row += [f"{error.mean():.2f}", f"{coverage:.1%}", f"{width.median():.3g}, {width.mean():.3g}"]
             rows.append(row)
-    scores = ["MAE", "Coverage", "Median width"]
+            print(row, flush=True)
+    scores = ["MAE", "Coverage", "Median and mean width"]
     print_table(
         ["Property", "Rows", "Joback", "Paper", "gcgp: MAE", *scores[1:], "structure-gp: MAE", *scores[1:]], rows
     )

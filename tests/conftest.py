@@ -18,7 +18,8 @@ for variable in (
     "TIELINE_HOME",
     "TIELINE_DB",
     "TIELINE_FILES",
-    "TIELINE_CLUSTER",
+    "TIELINE_SCHEDULES",
+    "TIELINE_WEBHOOK",
     "PREFECT_API_URL",
     "PREFECT_PROFILE",
 ):

@@ -46,6 +46,8 @@ def train_family(family: Family, store: Store, settings: TrainSettings) -> list[
     with snapshot(store.location) as warehouse, progress.bar(f"Training {family.name}") as report:
         results = _Training(family, store, warehouse, settings).run(report)
     if not results:
+        if settings.only_if_stale:
+            return []
         raise TielineError(f"the store has too little data for any property of {family.name}: load more first")
     trained = []
     with spooled_revision(store, f"train {family.name}") as revision:

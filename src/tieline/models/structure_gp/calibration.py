@@ -12,9 +12,11 @@ import numpy as np
 
 from tieline.models.family import Array, Arrays
 
+# Limits of the widening. Among molecules, a larger one only comes of stretching a line past the data.
+FOR_ANY_SUBSTANCE, FOR_MOLECULES = 3.0, 1.2
 _DEGREES = (2.0, 3.0, 4.0, 6.0, 9.0)
 _WRONG_SHARE = 0.02
-_PENALTY = 60.0
+_PENALTY = 400.0
 _STEPS = 25
 
 
@@ -31,15 +33,22 @@ def _design(descriptors: Array, spreads: Array, centre: float) -> Array:
     return np.column_stack([np.full(len(spreads), 30.0), 5 * (np.log(spreads) - centre), descriptors])
 
 
+def _scales(design: Array, weights: Array, spreads: Array, most_widening: Any) -> Array:
+    return spreads * np.exp(np.clip(design[:, : len(weights)] @ weights, -1.5, most_widening))
+
+
 @dataclass(frozen=True)
 class Calibration:
     arrays: Arrays
 
     @classmethod
-    def fit(cls, descriptors: Array, spreads: Array, errors: Array) -> tuple["Calibration", Array]:
+    def fit(
+        cls, descriptors: Array, spreads: Array, errors: Array, most_widening: float
+    ) -> tuple["Calibration", Array]:
         """Student's t at the greatest likelihood, with a scale that is log-linear in standardized descriptors.
 
-        Also returns each error's scale as the other errors suggest it.
+        `most_widening` limits the logarithm of the scale over the process's spread. Also returns each error's scale as
+        the other errors suggest it.
         """
         centre = float(np.log(spreads).mean())
         design = _design(descriptors, spreads, centre)
@@ -49,29 +58,25 @@ class Calibration:
         for degrees in _DEGREES:
             step = np.linalg.inv(2 * degrees / (degrees + 3) * gram + _PENALTY * np.eye(len(gram)))
             for _ in range(_STEPS):
-                scales = cls._scales(design, weights, spreads)
+                scales = _scales(design, weights, spreads, most_widening)
                 density, squared = student(errors, scales, degrees), (errors / scales) ** 2
                 slope = ((degrees + 1) * squared / (degrees + squared) - 1) * density / (density + background)
                 weights = weights + 0.7 * step @ (design.T @ slope - _PENALTY * weights)
             # One Newton step takes each error's own pull back out.
-            scales = cls._scales(design, weights, spreads) * np.exp(
+            scales = _scales(design, weights, spreads, most_widening) * np.exp(
                 -np.clip(slope * (design @ step * design).sum(1), -1, 1)
             )
             candidates.append((np.log(student(errors, scales, degrees) + background).sum(), degrees, weights, scales))
         _, degrees, weights, scales = max(candidates, key=lambda candidate: candidate[0])
-        return cls({"spread_weights": weights, "spread_centre": np.array(centre), "degrees": np.array(degrees)}), scales
-
-    @staticmethod
-    def _scales(design: Array, weights: Array, spreads: Array) -> Array:
-        return spreads * np.exp(np.clip(design @ weights, -1.5, 3))
+        numbers = {"spread_centre": centre, "degrees": degrees, "most_widening": most_widening}
+        return cls({"spread_weights": weights} | {name: np.array(number) for name, number in numbers.items()}), scales
 
     @property
     def degrees(self) -> float:
         return float(self.arrays["degrees"])
 
     def scales(self, descriptors: Array, spreads: Array) -> Array:
-        design, weights = (
-            _design(descriptors, spreads, float(self.arrays["spread_centre"])),
-            self.arrays["spread_weights"],
+        design = _design(descriptors, spreads, float(self.arrays["spread_centre"]))
+        return _scales(
+            design, self.arrays["spread_weights"], spreads, self.arrays.get("most_widening", FOR_ANY_SUBSTANCE)
         )
-        return self._scales(design[:, : len(weights)], weights, spreads)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tieline.models.family import Array, Arrays, Estimate, Fit, Task
+from tieline.models.structure_gp.calibration import FOR_MOLECULES
 from tieline.models.structure_gp.molecules import NONMETALS, Molecules
 from tieline.models.structure_gp.regression import Prediction, Regression
 from tieline.models.structure_gp.scale import Scale
@@ -28,7 +29,7 @@ def fit_constant(task: Task) -> Arrays:
     y = scale.forward(targets.to_numpy())
     trend = molecules.predicted_by(task.bases[TB]) if task.bases else None
     regression, mean, spread, order = fit_regression(
-        molecules.features, y, task.seed, _MOST_IN_REGION, trend and trend.mean
+        molecules.features, y, task.seed, _MOST_IN_REGION, trend and trend.mean, FOR_MOLECULES
     )
     if trend:
         # Scored as for a molecule whose boiling point is unknown too.

@@ -13,7 +13,7 @@ from scipy import linalg
 from scipy.linalg import blas, lapack
 
 from tieline.models.family import Array
-from tieline.models.structure_gp.calibration import Calibration
+from tieline.models.structure_gp.calibration import FOR_ANY_SUBSTANCE, Calibration
 from tieline.models.structure_gp.features import FINGERPRINTS, StructureFeatures
 from tieline.models.structure_gp.kernels import NAMES, NEARNESS, Matrix, Points, Standardizer
 from tieline.models.structure_gp.regression import Regression, compare, covariates, regions_of, unexplained
@@ -48,7 +48,12 @@ class _Region(NamedTuple):
 
 
 def fit_regression(
-    features: StructureFeatures, values: Array, seed: int, most_in_region: int, trend: Array | None = None
+    features: StructureFeatures,
+    values: Array,
+    seed: int,
+    most_in_region: int,
+    trend: Array | None = None,
+    most_widening: float = FOR_ANY_SUBSTANCE,
 ) -> Fitted:
     """With a `trend`, the multiple of it that fits best is part of the mean."""
     points = Points(features, Standardizer.of(features))
@@ -69,7 +74,7 @@ def fit_regression(
     coefficients, noises, errors, variances, nearness, explained = map(np.concatenate, zip(*solved, strict=True))
     order = np.concatenate(members)
     basis = points.take(order)
-    calibration, spreads = Calibration.fit(covariates(basis, nearness), np.sqrt(variances), errors)
+    calibration, spreads = Calibration.fit(covariates(basis, nearness), np.sqrt(variances), errors, most_widening)
     arrays = {
         **points.standardizer._asdict(),
         **calibration.arrays,
