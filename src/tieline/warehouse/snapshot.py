@@ -33,7 +33,8 @@ def connect(spill_folder: Path, **settings: Any) -> duckdb.DuckDBPyConnection:
             **settings,
         }
     )
-    connection.execute("SET enable_progress_bar = false")
+    # A query of the views opens the same files many times over.
+    connection.execute("SET enable_progress_bar = false; SET parquet_metadata_cache = true")
     return connection
 
 
@@ -80,7 +81,8 @@ class Snapshot:
                     self.define(sql)
                 else:
                     sql = self.overrides.get(name, "{all}").replace("{all}", self.table_sql(name))
-                self.connection.execute(f"CREATE VIEW {name} AS {sql}")
+                # Or each view would be bound once for itself, and again for every one that is built on it.
+                self.connection.execute(f"CREATE VIEW {name} WITH (DEFER_BINDING) AS {sql}")
 
     def execute(self, query: str, parameters: Sequence[Any] = (), **tables: Any) -> duckdb.DuckDBPyRelation:
         """Run the project's own SQL. Keyword arguments are Arrow tables or DataFrames that it can name."""
