@@ -67,10 +67,10 @@ def _command(function: Callable[..., None]) -> click.Command:
     @wraps(function)
     def command(names: tuple[str, ...], mole_fractions: Any, mass_fractions: Any, model: Any, **options: Any) -> None:
         named = database().fluid(names, mole_fractions=mole_fractions, mass_fractions=mass_fractions, model=model)
-        parameters = named.parameters
+        parameters = named.parameters.query("name != 'eta'")
         for status, note in (
             ("predicted", "Parameters predicted, not fitted"),
-            ("default", "Default xi of 1, not fitted"),
+            ("default", "Default binary parameters, not fitted"),
         ):
             if subjects := ", ".join(parameters["subject"][parameters["status"] == status].unique()):
                 click.echo(plain_text(f"{note}: {subjects}"), err=True)

@@ -12,10 +12,10 @@ from tieline.chem.structure import Structure
 from tieline.errors import IdentityError, TielineError
 from tieline.models import registry
 from tieline.models.kinds import KINDS
-from tieline.models.parameters import ParameterSet, StoredSet, read_sets
+from tieline.models.parameters import StoredSet, read_sets
 from tieline.models.registry import Version
-from tieline.models.saft import blends, data
-from tieline.models.saft.curves import EQUATION, PURE_UNITS, XI
+from tieline.models.saft import blends, data, fits
+from tieline.models.saft.curves import EQUATION, PURE_UNITS
 from tieline.models.saft.fluid import Component, Fluid, Pair
 from tieline.models.saft.ideal_gas import ideal_gas
 from tieline.schema.store import Store
@@ -103,17 +103,15 @@ def _pairs(
 ) -> dict[tuple[int, int], Pair]:
     """By the places of the two components, in the order of their InChIKeys."""
     places = sorted(range(len(pure)), key=lambda place: pure[place].subject)
-    scopes = {(i, j): f"{pure[i].subject}+{pure[j].subject}" for i, j in combinations(places, 2)}
-    fitted = {s.subject: s for s in read_sets(warehouse, EQUATION, XI, scopes.values()) if s.is_current}
-    versions = {version.version: version for version in known if version.model == _FITTED}
+    versions = {version.scope: version for version in known if version.model == _FITTED and version.is_current}
     points = data.equilibria(warehouse, (), [each.subject for each in pure])
-    default = ParameterSet(EQUATION, "default", XI, np.ones(1), np.zeros((1, 1)))
     pairs = {}
-    for (i, j), scope in scopes.items():
-        pairs[i, j] = Pair(default, None, points[points["pair"] == scope])
-        # A xi makes up for the very pure parameters that it was fitted with.
-        if (found := fitted.get(scope)) and np.allclose(
-            versions[found.version].arrays(store)["parameters"], [pure[k].parameters.values for k in (i, j)], 1e-9, 0
-        ):
-            pairs[i, j] = pairs[i, j]._replace(xi=found.parameters, version=found.version)
+    for i, j in combinations(places, 2):
+        scope = f"{pure[i].subject}+{pure[j].subject}"
+        pairs[i, j] = Pair(fits.DEFAULT_BINARY, None, points[points["pair"] == scope])
+        if scope in versions:
+            arrays = versions[scope].arrays(store)
+            # Binary parameters make up for the very pure ones that they were fitted with.
+            if np.allclose(arrays["parameters"], [pure[k].parameters.values for k in (i, j)], 1e-9, 0):
+                pairs[i, j] = pairs[i, j]._replace(sets=fits.parameter_sets(arrays), version=versions[scope])
     return pairs

@@ -13,7 +13,7 @@ from tieline.models.family import Array
 from tieline.models.saft.compiled import inner, kernel
 from tieline.models.saft.constants import GAS_CONSTANT
 from tieline.models.saft.helmholtz import AMOUNTS, TEMPERATURE, scales
-from tieline.models.saft.potentials import UNSTABLE_BELOW, expand, least_distance, solve, stiffness
+from tieline.models.saft.potentials import PLANE_ROWS, UNSTABLE_BELOW, expand, least_distance, solve, stiffness
 from tieline.models.saft.roots import COLDEST, DENSEST, DENSEST_VAPOR, loose_liquid, response
 
 SOLVED, NOT_FOUND, SPLITS = range(3)
@@ -142,7 +142,7 @@ def boundaries(
     With `is_tested`, a point at which some other liquid would form first has the status SPLITS.
     """
     n = fractions.shape[1]
-    work, plane = np.zeros((3, n + 2, n + 3)), np.empty((5, n))
+    work, plane = np.zeros((3, n + 2, n + 3)), np.empty((PLANE_ROWS + 1, n))
     for row in range(len(given)):
         known, z, pressure = fractions[row], unknowns[row], math.nan
         if has_start or _estimate(u, known, is_dew, at_pressure, given[row], z, work[0]):
@@ -164,6 +164,6 @@ def boundaries(
                 for i in range(n):
                     plane[0, i], plane[1, i] = u[AMOUNTS + i], work[0, i, n] + math.log(liquid)
                 # Beside a thin vapour only another liquid can appear.
-                distance = least_distance(u, n, pressure, n if packing < 0.08 else n + 2, plane, work, plane[4])
+                distance = least_distance(u, n, pressure, n if packing < 0.08 else n + 2, plane, work, plane[-1])
                 if distance < UNSTABLE_BELOW or packing > DENSEST_VAPOR:
                     found[row, 0] = SPLITS

@@ -14,7 +14,6 @@ from tieline.models.saft.roots import COLDEST
 
 EQUATION = "polar soft-SAFT"
 PURE_UNITS = {"m": "1", "sigma": "m", "epsilon_k": "K", "effective_dipole": "C m"}
-XI, ETA = {"xi": "1"}, {"eta": "1"}
 PHASES = {
     "vapor_pressure": None,
     "saturated_liquid_density": "liquid",

@@ -11,7 +11,7 @@ import pandas as pd
 from tieline.errors import TielineError
 from tieline.models.family import Array, Arrays
 from tieline.models.parameters import ParameterSet
-from tieline.models.saft.curves import EQUATION, ETA, PHASES, XI, interval, pure_set, to_catalogue_units
+from tieline.models.saft.curves import EQUATION, PHASES, interval, pure_set, to_catalogue_units
 from tieline.models.saft.data import WINDOW, FluidData, as_points
 from tieline.models.saft.mixture import Mixture
 from tieline.models.saft.pair_fit import Equilibria, fit_pair, pressures, sensitivities
@@ -19,6 +19,8 @@ from tieline.models.saft.pure_fit import LIQUID_DENSITY, PRESSURE, PureFit, devi
 from tieline.models.training_data import TEST_SHARE
 
 PAIR_PROPERTY = "equilibrium_pressure"
+_XI, _ETA = {"xi": "1"}, {"eta": "1"}
+DEFAULT_BINARY = [ParameterSet(EQUATION, "default", units, np.ones(1), np.zeros((1, 1))) for units in (_XI, _ETA)]
 
 _FEWEST_TO_SPLIT = 10
 _WORST = {"vapor_pressure": 0.05, "saturated_liquid_density": 0.05, PAIR_PROPERTY: 0.15}
@@ -34,6 +36,7 @@ class Choice(NamedTuple):
     sources: Sequence[str]
     min_temperature: float
     max_temperature: float
+    binary: str
     seed: int
 
     def of(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -48,6 +51,10 @@ class Fit(NamedTuple):
     rows: pd.DataFrame
     """Those that were fitted or scored, with their split."""
     arrays: Arrays
+
+
+def is_pair(arrays: Arrays) -> bool:
+    return "binary" in arrays
 
 
 def fit_fluid(fluid: FluidData, choice: Choice) -> Fit:
@@ -94,11 +101,9 @@ def fit_binary(parameters: Array, rows: pd.DataFrame, choice: Choice) -> Fit:
     if len(rows) < 2:
         raise TielineError(f"it has {len(rows)} equilibria of both components, where a fit needs 2")
     rows = _with_split(rows, choice.seed)
-    found = fit_pair(parameters, _equilibria(rows[rows["split"] == "train"]))
-    arrays = {name: np.array(number) for name, number in found._asdict().items()}
-    return _checked(
-        Fit(rows, arrays | {"parameters": parameters, "range": rows["temperature"].agg(["min", "max"]).to_numpy()})
-    )
+    found = fit_pair(parameters, _equilibria(rows[rows["split"] == "train"]), choice.binary == "auto")
+    span = rows["temperature"].agg(["min", "max"]).to_numpy()
+    return _checked(Fit(rows, found._asdict() | {"parameters": parameters, "range": span}))
 
 
 def _equilibria(rows: pd.DataFrame) -> Equilibria:
@@ -107,13 +112,13 @@ def _equilibria(rows: pd.DataFrame) -> Equilibria:
 
 def _with_split(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
     """A fifth of the inner states is held out by a hash, so copies stay together and a split outlasts new data."""
-    is_pair = "x" in rows
-    state = rows["x"].fillna(rows["y"]) if is_pair else rows["temperature"]
+    has_x = "x" in rows
+    state = rows["x"].fillna(rows["y"]) if has_x else rows["temperature"]
     names = (f"{seed}:{t:.2f}:{s:.2f}".encode() for t, s in zip(rows["temperature"], state, strict=True))
     draws = np.array([int.from_bytes(hashlib.blake2b(name, digest_size=4).digest()) for name in names]) / 2**32
-    curves = state.groupby(np.zeros(len(rows)) if is_pair else rows["quantity"])
+    curves = state.groupby(np.zeros(len(rows)) if has_x else rows["quantity"])
     is_inner = (state > curves.transform("min")) & (state < curves.transform("max"))
-    is_long = curves.transform("size" if is_pair else "nunique") >= _FEWEST_TO_SPLIT
+    is_long = curves.transform("size" if has_x else "nunique") >= _FEWEST_TO_SPLIT
     draws = np.where(is_inner & is_long, draws, np.inf)
     is_test = np.isfinite(draws) & (draws <= max(TEST_SHARE, draws.min(initial=1)))
     return rows.assign(split=np.where(is_test, "test", "train"))
@@ -131,19 +136,17 @@ def _checked(fit: Fit) -> Fit:
 
 def estimates(arrays: Arrays, rows: pd.DataFrame) -> pd.DataFrame:
     """The rows with their property, measured value, and the model's value and interval, in the catalogue's units."""
-    if "xi" in arrays:
-        arguments = arrays["parameters"], float(arrays["xi"]), _equilibria(rows)
+    if is_pair(arrays):
+        arguments = arrays["parameters"], arrays["binary"], _equilibria(rows)
         keys, measured, value = np.full(len(rows), PAIR_PROPERTY), rows["pressure"].to_numpy(), pressures(*arguments)
-        variance = np.nan_to_num(sensitivities(*arguments)) ** 2 * arrays["variance"] + arrays["scatter"] ** 2
+        gradients, scatter = sensitivities(*arguments), arrays["scatter"]
     else:
         points = as_points(rows)
         errors, gradients = deviations(arrays["parameters"], points)
-        keys = np.array(list(PHASES))[points.quantity]
+        keys, scatter = np.array(list(PHASES))[points.quantity], arrays["scatter"][points.quantity]
         measured = points.value * to_catalogue_units(float(arrays["molar_mass"]))[points.quantity]
         value = measured * np.exp(errors)
-        variance = ((gradients @ arrays["covariance"]) * gradients).sum(axis=1) + arrays["scatter"][
-            points.quantity
-        ] ** 2
+    variance = ((gradients @ arrays["covariance"]) * gradients).sum(axis=1) + scatter**2
     return rows.assign(property=keys, measured=measured, in_domain=True, **interval(value, variance))
 
 
@@ -155,9 +158,9 @@ def mean_errors(arrays: Arrays, rows: pd.DataFrame) -> pd.Series:
 
 def parameter_sets(arrays: Arrays) -> list[ParameterSet]:
     low, high = arrays["range"]
-    if "xi" not in arrays:
+    if not is_pair(arrays):
         return [pure_set("fitted", arrays["parameters"], arrays["covariance"], (low, high))]
-    return [
-        ParameterSet(EQUATION, "fitted", XI, arrays["xi"].reshape(1), arrays["variance"].reshape(1, 1), (low, high)),
-        ParameterSet(EQUATION, "default", ETA, np.ones(1), np.zeros((1, 1))),
-    ]
+    binary, covariance = arrays["binary"], arrays["covariance"]
+    if covariance[1, 1]:
+        return [ParameterSet(EQUATION, "fitted", _XI | _ETA, binary, covariance, (low, high))]
+    return [ParameterSet(EQUATION, "fitted", _XI, binary[:1], covariance[:1, :1], (low, high)), DEFAULT_BINARY[1]]

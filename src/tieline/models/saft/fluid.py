@@ -12,6 +12,7 @@ from scipy.special import xlogy
 from tieline.errors import TielineError
 from tieline.models.family import Array
 from tieline.models.parameters import ParameterSet, StoredSet
+from tieline.models.registry import Version
 from tieline.models.saft import pure
 from tieline.models.saft.azeotropes import azeotropes
 from tieline.models.saft.constants import GAS_CONSTANT
@@ -38,8 +39,9 @@ class Component(NamedTuple):
 
 
 class Pair(NamedTuple):
-    xi: ParameterSet
-    version: int | None
+    sets: Sequence[ParameterSet]
+    """Their values are xi and then eta."""
+    version: Version | None
     equilibria: pd.DataFrame
 
 
@@ -60,25 +62,27 @@ class Fluid:
     ) -> None:
         self.name, self.components, self.pairs, self.mole_fractions = name, components, pairs, mole_fractions
         self.molar_masses = np.array([component.molar_mass for component in components])
-        xi = np.ones((len(components), len(components)))
+        binary = np.ones((2, len(components), len(components)))
         for (i, j), pair in pairs.items():
-            xi[i, j] = xi[j, i] = pair.xi.values[0]
-        self.equation = Mixture([component.stored.parameters.values for component in components], xi)
+            binary[:, i, j] = binary[:, j, i] = np.concatenate([each.values for each in pair.sets])
+        self.equation = Mixture([component.stored.parameters.values for component in components], *binary)
         """The solvers on bare arrays, for a loop that has no time for tables."""
         statuses = {component.stored.parameters.status for component in components}
-        self.status = ", ".join([*sorted(statuses), *sorted({f"{pair.xi.status} xi" for pair in pairs.values()})])
+        defaults = ["default binary"] if any(pair.version is None for pair in pairs.values()) else []
+        self.status = ", ".join([*sorted(statuses), *defaults])
 
     def __repr__(self) -> str:
         return f"<fluid {self.name}: {self.status}>"
 
     @property
     def parameters(self) -> pd.DataFrame:
-        sets = [(c.name, c.stored.parameters, c.stored.model, c.stored.version) for c in self.components]
-        rows: list[tuple[Any, ...]] = []
-        for (i, j), (xi, version, _) in self.pairs.items():
-            subject = " + ".join(self.components[k].name for k in sorted((i, j)))
-            sets.append((subject, xi, version and "soft-saft", version))  # type: ignore[arg-type]
-        for subject, s, model, number in sets:
+        sets: list[tuple[str, ParameterSet, StoredSet | Version | None]]
+        sets, rows = [(c.name, c.stored.parameters, c.stored) for c in self.components], []
+        for places, pair in self.pairs.items():
+            subject = " + ".join(self.components[place].name for place in sorted(places))
+            sets += [(subject, each, pair.version) for each in pair.sets]
+        for subject, s, owner in sets:
+            model, number = (owner.model, owner.version) if owner else (None, None)
             for (name, unit), value, variance in zip(s.units.items(), s.values, np.diag(s.covariance), strict=True):
                 span = s.temperature_range or (np.nan, np.nan)
                 rows.append((subject, name, value, unit, variance**0.5 or np.nan, s.status, model, number, *span))

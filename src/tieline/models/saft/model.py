@@ -42,7 +42,7 @@ def predict(store: Store, versions: Sequence[Version], request: Request) -> pd.D
 
 
 def compare(store: Store, warehouse: Snapshot, first: Version, second: Version) -> pd.DataFrame:
-    """Within the range that both have."""
+    """Within the range that both have. Empty for a property that has no such values."""
     if first.scope != second.scope or first.scope is None:
         raise TielineError("the versions are not of the same fluid or pair: see `tieline models list`")
     keys = first.scope.split("+")
@@ -59,10 +59,12 @@ def compare(store: Store, warehouse: Snapshot, first: Version, second: Version) 
     if rows is None or rows.empty:
         raise TielineError("the store has no value in the range of both versions that neither was fitted to")
     found = {version: fits.estimates(arrays, rows) for version, arrays in both.items()}
-    is_shared = found[first]["value"].notna() & found[second]["value"].notna()
+    is_shared = (
+        found[first]["value"].notna() & found[second]["value"].notna() & (found[first]["property"] == first.property)
+    )
     table = [
-        {"model": NAME, "version": version.version, "property": key} | scores(part["measured"].to_numpy(), part)
+        {"model": NAME, "version": version.version, "property": first.property}
+        | scores(found[version]["measured"][is_shared].to_numpy(), found[version][is_shared])
         for version in (first, second)
-        for key, part in found[version][is_shared].groupby("property")
     ]
-    return pd.DataFrame(table).sort_values("property", kind="stable", ignore_index=True).astype({"n": int})
+    return pd.DataFrame(table if is_shared.any() else [])

@@ -63,7 +63,7 @@ def _envelope(fluid: Fluid) -> tuple[pd.DataFrame, pd.DataFrame]:
     fractions = fluid.composition["mole_fraction"].fillna(1 / len(fluid.components))
     critical = fluid.equation.critical_point(fractions).temperature[0]
     starts = [span[0] for c in fluid.components if (span := c.stored.parameters.temperature_range)]
-    coldest = min(np.mean(starts or [np.inf]), 0.55 * critical)
+    coldest = min(np.mean(starts or [np.inf]), 0.55 * critical, *_values(fluid, PRESSURE)["temperature"])
     temperatures = critical - (critical - coldest) * np.linspace(1, 0.003, 150) ** 2
     if len(fluid.components) > 1:
         temperatures = np.append(temperatures, critical * (1 + np.linspace(0.02, 0.45, 40) ** 2))
@@ -162,7 +162,12 @@ def _binary(axes: Any, fluid: Fluid, is_isothermal: bool, levels: Array | None) 
                 axes, rows[f"{symbol}_{name}"], rows[column] / unit, rows["in_domain"], color, label * (symbol == "x")
             )
             axes.plot(near[symbol], near[free] / unit, color=color, **_DATA | {"marker": marker})
-        solved += rows[column].notna().sum()
+        is_solved = rows[column].notna()
+        solved += is_solved.sum()
+        # Between the ends of a gap lie two liquids under one vapour.
+        if (is_solved.iloc[[0, -1]].all() and not is_solved.all()) and "second liquid" in rows["error"].str.cat():
+            gap = rows.iloc[np.flatnonzero(~is_solved)[[0, -1]] + [-1, 1]]
+            axes.plot(gap[f"x_{name}"], gap[column] / unit, ":", color=color, label=f"Three phases, {label}")
     if not solved:
         raise TielineError(f"{fluid.name} has no liquid and vapour at that {held}")
     for marker, label in (("o", "Liquid data"), ("^", "Vapour data")) if len(data) else ():

@@ -12,6 +12,7 @@ from tieline.models.saft.roots import branch_density, set_state, stable_density
 
 UNSTABLE_BELOW = -1e-8
 """A tangent-plane distance, over RT."""
+PLANE_ROWS = 5
 
 
 @inner
@@ -70,7 +71,7 @@ def solve(system: Array, size: int, is_symmetric: bool) -> bool:
 def _at_pressure(u: Array, n: int, density: float, table: Array, out: Array) -> None:
     """From `expand`, fill out[:n, :n] with the derivatives of ln(fugacity / x) by the amounts at a fixed pressure.
 
-    out[:n, n] gets ln(fugacity / (x RT)), and out[n, :n] the partial volumes over the molar one.
+    out[:n, n] gets ln(fugacity / (x RT)), and the last row is room.
     """
     slope = 0.0
     for i in range(n):
@@ -80,17 +81,15 @@ def _at_pressure(u: Array, n: int, density: float, table: Array, out: Array) -> 
         out[i, n] = table[i, n] + math.log(density)
         for j in range(n):
             out[i, j] = table[i, j] + 1 - out[n, i] * out[n, j] / slope
-    for i in range(n):
-        out[n, i] /= slope
 
 
 @inner
 def _descend(u: Array, n: int, pressure: float, is_liquid: bool, plane: Array, work: Array) -> float:
     """Michelsen's search from the amounts in `u`, where it leaves the trial phase. Returns its distance.
 
-    plane[0] has the tested phase's mole fractions and plane[1] their ln(fugacity / (x RT)); plane[2] is room.
+    plane[0] has the tested phase's mole fractions and plane[1] their ln(fugacity / (x RT)); the rest is room.
     """
-    table, fixed, system, amounts = work[0], work[1], work[2], plane[2]
+    table, fixed, system, amounts, previous = work[0], work[1], work[2], plane[2], plane[4]
     distance, last = math.inf, math.inf
     for step in range(60):
         density = branch_density(u, n, pressure, is_liquid)[0]
@@ -105,6 +104,10 @@ def _descend(u: Array, n: int, pressure: float, is_liquid: bool, plane: Array, w
                 ratio = math.log(u[AMOUNTS + i] / plane[0, i]) if u[AMOUNTS + i] > 0 else 0.0
                 distance += u[AMOUNTS + i] * (ratio + fixed[i, n] - plane[1, i])
                 apart += (u[AMOUNTS + i] - plane[0, i]) * ratio
+        if distance > last + 1e-10:
+            for i in range(n):
+                u[AMOUNTS + i] = (u[AMOUNTS + i] + previous[i]) / 2
+            continue
         for i in range(n):
             # Substitution's step, in the logarithm of each amount, is the start of Newton's.
             amounts[i] = plane[0, i] * math.exp(plane[1, i] - fixed[i, n] + distance)
@@ -117,7 +120,7 @@ def _descend(u: Array, n: int, pressure: float, is_liquid: bool, plane: Array, w
         is_trivial = apart < 0.02 and distance > 0 and abs(4 * distance**2 - change * apart) < 0.2 * distance**2
         if math.isnan(distance) or (step and (is_trivial or change < 1e-16 + 1e-4 * distance**2)):
             break
-        is_newton = step > 0 and distance < last and solve(system, n, np.bool_(True))
+        is_newton = step > 0 and solve(system, n, np.bool_(True))
         for i in range(n):
             if is_newton and u[AMOUNTS + i] > 1e-6:
                 amounts[i] = (
@@ -125,14 +128,14 @@ def _descend(u: Array, n: int, pressure: float, is_liquid: bool, plane: Array, w
                 )
             total += amounts[i]
         for i in range(n):
-            u[AMOUNTS + i] = amounts[i] / total
+            previous[i], u[AMOUNTS + i] = u[AMOUNTS + i], amounts[i] / total
         last = distance
-    return distance
+    return min(distance, last)
 
 
 @inner
 def least_distance(u: Array, n: int, pressure: float, trials: int, plane: Array, work: Array, found: Array) -> float:
-    """The lowest tangent-plane distance found, with that phase's mole fractions in `found`. plane[3] is room.
+    """The lowest tangent-plane distance found, with that phase's mole fractions in `found`.
 
     The first n trials start from the pure liquids, and the next from the ideal gas. The last starts half way to the
     farthest of their results, for a third phase between two others.
@@ -167,7 +170,7 @@ def phases(
     Unless `trial_phases` is empty, it and tables[state, n, n] get what `least_distance` finds.
     """
     n = fractions.shape[1]
-    plane, work = np.empty((4, n)), np.empty((3, n + 1, n + 1))
+    plane, work = np.empty((PLANE_ROWS, n)), np.empty((3, n + 1, n + 1))
     for row in range(len(temperatures)):
         set_state(u, temperatures[row], fractions, row)
         if math.isnan(at[row]):

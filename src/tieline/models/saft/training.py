@@ -155,7 +155,7 @@ class _Training:
         if job.scope not in self.current:
             return True
         old = dict(self.current[job.scope].arrays(self.store))
-        if "xi" in old and not np.array_equal(old["parameters"], fit.arrays["parameters"]):
+        if fits.is_pair(old) and not np.array_equal(old["parameters"], fit.arrays["parameters"]):
             return True  # The old one belongs to pure parameters that are no longer in use.
         unseen = fit.rows[
             (fit.rows["split"] == "test") & ~is_among(fit.rows, self.trained_on(job.scope)["measurement_id"])
@@ -218,7 +218,7 @@ def train(store: Store, settings: TrainSettings) -> list[Trained]:
 def _write(store: Store, revision: Revision, done: _Done, property_ids: Mapping[str, int]) -> Trained:
     job, fit, used = done.job, done.fit, done.used()
     found, sets = fits.estimates(fit.arrays, fit.rows).dropna(subset="value"), fits.parameter_sets(fit.arrays)
-    if "xi" in fit.arrays:
+    if fits.is_pair(fit.arrays):
         keys = [PAIR_PROPERTY]
         predicted = found.assign(temperature_k=found["temperature"], in_training=found["split"] == "train")
     else:

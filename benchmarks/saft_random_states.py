@@ -1,0 +1,18 @@
+"""10,000 random states through the soft-SAFT solvers, each judged by brute force. It takes about two minutes.
+
+Usage: saft_random_states.py [FIRST_SEED]
+"""
+
+import sys
+
+from harness import print_table
+
+# isort: split
+from saft.random_states import outcomes
+
+if __name__ == "__main__":
+    first = int(sys.argv[1]) if len(sys.argv) > 1 else 100_000
+    counts, results = outcomes(range(first, first + 10_000)), ("solved", "none", "more phases", "wrong", "missed")
+    kinds = dict.fromkeys(kind for kind, _ in counts)
+    print_table(["Problem", *results], [[kind, *(counts[kind, result] for result in results)] for kind in kinds])
+    sys.exit(any(result in ("wrong", "missed") for _, result in counts))
