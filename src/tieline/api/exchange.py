@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from tieline.api.base import AsOf, Base, PathLike, several
 
 if TYPE_CHECKING:
+    from tieline.etl.importing.importer import Imported
     from tieline.warehouse.export import Bundle
 
 
@@ -38,3 +39,9 @@ class Exchange(Base):
             formats=several(format),
             include_originals=include_originals,
         )
+
+    def import_(self, bundle: PathLike) -> "Imported":
+        """Merge a bundle, as a folder or a zip file, into the store. Rows that it has already are not added again."""
+        from tieline.etl.importing.importer import import_bundle
+
+        return import_bundle(self.store, Path(bundle))

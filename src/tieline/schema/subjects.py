@@ -75,11 +75,16 @@ def add_solvents(revision: Revision, solvents: Sequence[Mixture], molecule_ids: 
     return [ids[key] for key in keys]
 
 
+def geometry_key(molecule_id: int, atoms: list[tuple[str | float, ...]]) -> str:
+    """Each atom is its element, and x, y and z in m."""
+    return hashlib.sha256(repr((molecule_id, atoms)).encode()).hexdigest()
+
+
 def add_geometry(
     revision: Revision, molecule_id: int, elements: Sequence[str], positions_m: Sequence[Sequence[float]]
 ) -> int:
     atoms = [(element, *map(float, position)) for element, position in zip(elements, positions_m, strict=True)]
-    key = hashlib.sha256(repr((molecule_id, atoms)).encode()).hexdigest()
+    key = geometry_key(molecule_id, atoms)
     ids, new = revision.find_or_add("geometry", "content_key", [{"content_key": key, "molecule_id": molecule_id}])
     if new:
         revision.append(

@@ -2,9 +2,10 @@
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,11 +22,14 @@ from tieline.warehouse.bundle import FORMAT, README, TABLES_FOLDER, writing
 from tieline.warehouse.bundle.describing import write_description
 from tieline.warehouse.bundle.placing import Place, descriptor_in
 from tieline.warehouse.bundle.writing import ROWS_PER_GROUP, Resource
+from tieline.warehouse.dictionary import columns_of
 from tieline.warehouse.read_only import guard
 from tieline.warehouse.snapshot import Snapshot, literal, snapshot
 
 # They are about the store and its people, or hold values that have been retired.
 _PRIVATE_VIEWS = ("revisions", "exports", "identifications", "provenance")
+# The large views sort much faster by their key than by every column.
+_ORDER = {"measurements": "measurement_id", "predictions": "prediction_id", "current_predictions": "prediction_id"}
 _TABLE_NAME = re.compile(r"[a-z][a-z0-9_]{0,62}")
 
 
@@ -122,17 +126,20 @@ def _write(warehouse: Snapshot, files: FileStore, folder: Path, request: _Reques
         "digest": digest,
     }
     others: list[Resource] = []
+    writer = _Writer(warehouse, folder)
     with progress.bar("Writing tables") as report:
         if request.queries:
-            tables = _write_chosen(warehouse, folder, request.queries, request.restricted if left_out else {})
+            secrets = [] if request.include_restricted else list(request.restricted.values())
+            with guard(warehouse, *request.queries.values()):
+                tables = [writer.result(name, query, secrets) for name, query in request.queries.items()]
         else:
             others, is_complete = _write_files(warehouse, files, folder, request.include_originals)
             facts["digest"] = digest if is_complete else None
             tables, views = [], [name for name in warehouse.views if name not in _PRIVATE_VIEWS]
             for done, name in enumerate(views):
                 report(done / len(views))
-                tables.append(_write_view(warehouse, folder, name))
-            others += filter(None, (_write_table(warehouse, folder, name) for name in TABLES))
+                tables.append(writer.view(name))
+            others += filter(None, map(writer.table, TABLES))
     for table in tables if "xlsx" in request.formats else ():
         writing.refuse_if_too_large_for_xlsx(table)
     for format in request.formats:
@@ -143,48 +150,47 @@ def _write(warehouse: Snapshot, files: FileStore, folder: Path, request: _Reques
     write_description(warehouse, folder, tables, others, facts)
 
 
-def _write_query(
-    warehouse: Snapshot, folder: Path, path: str, query: str, row_is: str, descriptions: Mapping[str, str]
-) -> Resource:
-    constants = dict(warehouse.execute("SELECT property, unit FROM property WHERE is_constant").fetchall())
-    batches = warehouse.execute(query).to_arrow_reader(ROWS_PER_GROUP)
-    schema = writing.described(batches.schema, descriptions, constants)
-    return writing.write_parquet(folder, path, schema, batches, row_is, warehouse.revision)
+class _Writer:
+    def __init__(self, warehouse: Snapshot, folder: Path) -> None:
+        self._warehouse = warehouse
+        self._folder = folder
+        self._constants = dict(warehouse.execute("SELECT property, unit FROM property WHERE is_constant").fetchall())
 
+    def _write(self, path: str, query: str, row_is: str, describe: Callable[[str], str | None]) -> Resource:
+        batches = self._warehouse.execute(query).to_arrow_reader(ROWS_PER_GROUP)
+        schema = writing.described(batches.schema, describe, self._constants)
+        return writing.write_parquet(self._folder, path, schema, batches, row_is, self._warehouse.revision)
 
-def _descriptions(warehouse: Snapshot, name: str) -> dict[str, str]:
-    view = warehouse.views[name]
-    return {column: describe_view_column(name, view, column) for column in warehouse.execute(f"FROM {name}").columns}
+    def view(self, name: str) -> Resource:
+        view, query = self._warehouse.views[name], f"SELECT * FROM {name} ORDER BY {_ORDER.get(name, 'ALL')}"
+        written = self._write(f"{name}.parquet", query, view.row_is, partial(describe_view_column, name, view))
+        # Later views build on this one, and need not work it out again.
+        file = f"read_parquet({literal(self._folder / written['path'])}, hive_partitioning = false)"
+        self._warehouse.connection.execute(f"CREATE OR REPLACE VIEW {name} AS FROM {file}")
+        return written
 
+    def table(self, name: str) -> Resource | None:
+        if not self._warehouse.files[name] or not self._warehouse.execute(f"FROM {name} LIMIT 1").fetchall():
+            return None
+        table = TABLES[name]
+        query = f"SELECT * FROM {name} ORDER BY {', '.join(table.primary_key.columns.keys())}"
+        return self._write(f"{TABLES_FOLDER}/{name}.parquet", query, str(table.comment), lambda c: table.c[c].comment)
 
-def _write_view(warehouse: Snapshot, folder: Path, name: str) -> Resource:
-    query, row_is = f"SELECT * FROM {name} ORDER BY ALL", warehouse.views[name].row_is
-    return _write_query(warehouse, folder, f"{name}.parquet", query, row_is, _descriptions(warehouse, name))
-
-
-def _write_table(warehouse: Snapshot, folder: Path, name: str) -> Resource | None:
-    if not warehouse.files[name] or not warehouse.execute(f"FROM {name} LIMIT 1").fetchall():
-        return None
-    table = TABLES[name]
-    query = f"SELECT * FROM {name} ORDER BY {', '.join(table.primary_key.columns.keys())}"
-    descriptions = {column.name: str(column.comment) for column in table.columns}
-    return _write_query(warehouse, folder, f"{TABLES_FOLDER}/{name}.parquet", query, str(table.comment), descriptions)
-
-
-def _write_chosen(
-    warehouse: Snapshot, folder: Path, queries: Mapping[str, str], secret: Mapping[int, str]
-) -> list[Resource]:
-    tables = []
-    with guard(warehouse, *queries.values()):
-        for name, query in queries.items():
-            # A column that keeps the name that it has in a view is taken to keep its meaning.
-            words, descriptions = set(re.findall(r"\w+", query.lower())), {}
-            for view in reversed(warehouse.views):
-                descriptions |= _descriptions(warehouse, view) if view in words else {}
-            table = _write_query(warehouse, folder, f"{name}.parquet", query, "One row of a query", descriptions)
-            is_safe = not any(literal(source)[1:-1].lower() in query.lower() for source in secret.values())
-            tables.append(table | {"query": query} if is_safe else table)
-    return tables
+    def result(self, name: str, query: str, secrets: Iterable[str]) -> Resource:
+        """A column that keeps the name that it has in a view is taken to keep its meaning."""
+        words = set(re.findall(r"\w+", query.lower()))
+        descriptions = {
+            entry.column: entry.description
+            for view in reversed(self._warehouse.views)
+            if view in words
+            for entry in columns_of(self._warehouse, view)
+        }
+        try:
+            written = self._write(f"{name}.parquet", query, "One row of a query's result", descriptions.get)
+        except OSError as error:  # Arrow reports a query that fails after its first rows in this way too.
+            raise TielineError(f"the table {name} could not be written: {error}") from None
+        is_safe = not any(literal(secret)[1:-1].lower() in query.lower() for secret in secrets)
+        return written | {"query": query} if is_safe else written
 
 
 def _write_files(

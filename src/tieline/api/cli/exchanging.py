@@ -37,9 +37,38 @@ def export(folder: Path, sql: Sequence[str], **options: Any) -> None:
     if bundle.left_out:
         _say(f"Left out as restricted: {describe_counts(bundle.left_out)}")
     if names := bundle.restricted_sources:
-        more = f", and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
         where = "in the bundle" if options["include_restricted"] else "which the bundle does not name"
-        _say(f"Restricted sources, {where}: {', '.join(names[:_MOST_NAMED])}{more}")
+        _say(f"Restricted sources, {where}: {_listed(names)}")
+
+
+@click.command("import")
+@click.argument("bundle", type=click.Path(path_type=Path))
+@location_options
+def import_(bundle: Path) -> None:
+    """Merge a bundle, as a folder or a zip file, into the store. Twice is the same as once."""
+    from tieline.warehouse.bundle.describing import describe_counts
+
+    with working("Importing") as db:
+        imported = db.import_(bundle)
+    if imported.revision is None:
+        click.echo("Nothing to import: the store has it already")
+    else:
+        click.echo(f"Imported as revision {imported.revision}: {describe_counts(imported.added) or 'no new values'}")
+    new = list(imported.versions[imported.versions["is_new"]].itertuples())
+    if moved := [
+        f"{v.model}:{v.version_in_bundle} is now {v.model}:{v.version}" for v in new if v.version != v.version_in_bundle
+    ]:
+        _say(f"Renumbered: {_listed(moved)}")
+    if unable := [f"{v.model}:{v.version}" for v in new if not v.can_predict]:
+        _say(f"These came without their files, so train them again to predict: {_listed(unable)}")
+    if imported.kept_decisions:
+        _say(f"Kept the store's own decision against the bundle's, on {describe_counts(imported.kept_decisions)}")
+    for note in imported.notes:
+        _say(note)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:_MOST_NAMED]) + f", and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
 
 
 def _queries(given: Sequence[str]) -> dict[str, str]:
@@ -57,4 +86,4 @@ def _say(message: str) -> None:
     click.echo(plain_text(message), err=True)
 
 
-COMMANDS = (export,)
+COMMANDS = (export, import_)

@@ -48,8 +48,9 @@ class Place:
     def __init__(self, folder: Path, lock: Path) -> None:
         self._folder = folder
         self._lock = lock
-        # Swapping the working folder would strand the user's shell, and a mount point cannot be swapped.
-        self._must_stay = Path.cwd().is_relative_to(folder) or folder.is_mount()
+        is_fixed = folder.is_mount() or (folder.exists() and not os.access(folder.parent, os.W_OK))
+        # Swapping the working folder would strand the user's shell.
+        self._must_stay = is_fixed or Path.cwd().is_relative_to(folder)
         self._prefix = f".{folder.name[:100]}.partial-"
 
     def prepare(self) -> None:
@@ -71,7 +72,8 @@ class Place:
         with ExitStack() as held:
             with locked(self._lock):
                 held.enter_context(locked(work / "lock"))
-            held.callback(shutil.rmtree, work, ignore_errors=True)
+            # A swap that was begun and not finished is left for the next export.
+            held.callback(lambda: (work / "old").exists() or shutil.rmtree(work, ignore_errors=True))
             (work / "new").mkdir()
             yield work / "new"
             flush_to_disk(*(work / "new").rglob("*"), work / "new")
@@ -79,6 +81,7 @@ class Place:
                 self._refuse_foreign_files()
                 (self._swap_contents if self._must_stay else self._swap_folder)(work)
                 flush_to_disk(work.parent)
+            shutil.rmtree(work, ignore_errors=True)
 
     def _is_work(self, path: Path) -> bool:
         return path.name.startswith(self._prefix) and (path / "lock").exists()

@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -49,11 +49,11 @@ _FIELD_TYPES = {
 }
 
 
-def described(schema: pa.Schema, descriptions: Mapping[str, str], constants: Mapping[str, str]) -> pa.Schema:
+def described(schema: pa.Schema, describe: Callable[[str], str | None], constants: Mapping[str, str]) -> pa.Schema:
     """With each column's description, and its unit or the column that has it. `constants` has units by key."""
     fields = []
     for name, kind in zip(spreadsheets.distinct_names(schema.names), schema.types, strict=True):
-        facts = {"description": descriptions.get(name)}
+        facts = {"description": describe(name)}
         if _UNIT_COLUMNS.get(name) in schema.names:
             facts["unit_column"] = _UNIT_COLUMNS[name]
         elif facts["description"]:
@@ -72,7 +72,9 @@ def write_parquet(
     facts = {"description": row_is, "tieline_revision": str(revision), "columns": json.dumps(columns)}
     schema, rows = schema.with_metadata(facts), 0
     (folder / path).parent.mkdir(exist_ok=True)
-    with pq.ParquetWriter(folder / path, schema, compression="zstd") as writer:
+    # Floats seldom repeat, and trying a dictionary on them is slow.
+    repetitive = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    with pq.ParquetWriter(folder / path, schema, compression="zstd", use_dictionary=repetitive) as writer:
         for batch in batches:
             writer.write_batch(pa.RecordBatch.from_arrays(batch.columns, schema=schema))
             rows += len(batch)
