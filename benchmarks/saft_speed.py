@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from collections import deque
 
 import feos
 import numpy as np
@@ -24,12 +25,12 @@ RECORDS = [
 
 
 def microseconds(*calls):
-    """The median per state. They take turns, so that a busy spell hits all alike."""
+    """The median CPU time per state. They take turns, so that a busy spell hits all alike."""
 
     def timed(call):
-        start = time.perf_counter()
+        start = time.process_time()
         call()
-        return (time.perf_counter() - start) / len(TEMPERATURES) * 1e6
+        return (time.process_time() - start) / len(TEMPERATURES) * 1e6
 
     return [
         statistics.median(times) for times in zip(*([timed(call) for call in calls] for _ in range(9)), strict=True)
@@ -46,21 +47,21 @@ if __name__ == "__main__":
     assert is_solved.all() and np.allclose(theirs, pure.saturation(fluid, TEMPERATURES).pressure, rtol=0.1)
     cases = {
         "Saturation, a call each": (
-            lambda: [pure.saturation(fluid, t) for t in floats],
-            lambda: [feos.PhaseEquilibrium.pure(their_pure, t) for t in quantities],
+            lambda: deque((pure.saturation(fluid, t) for t in floats), 0),
+            lambda: deque((feos.PhaseEquilibrium.pure(their_pure, t) for t in quantities), 0),
         ),
         "Saturation, an array": (
             lambda: pure.saturation(fluid, TEMPERATURES),
             lambda: feos.Property.vapor_pressure(their_pure, TEMPERATURES[:, None]),
         ),
         "Bubble point, a call each": (
-            lambda: [pair.bubble(X, t) for t in floats],
-            lambda: [feos.PhaseEquilibrium.bubble_point(their_pair, t, X) for t in quantities],
+            lambda: deque((pair.bubble(X, t) for t in floats), 0),
+            lambda: deque((feos.PhaseEquilibrium.bubble_point(their_pair, t, X) for t in quantities), 0),
         ),
         # feos's array form needs a guess of each pressure.
         "Bubble point, an array": (
             lambda: pair.bubble(X, TEMPERATURES),
-            lambda: [feos.PhaseEquilibrium.bubble_point(their_pair, t, X) for t in quantities],
+            lambda: deque((feos.PhaseEquilibrium.bubble_point(their_pair, t, X) for t in quantities), 0),
         ),
     }
     times = {name: microseconds(*calls) for name, calls in cases.items()}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tieline.api.cli.options import FILE, database, location_options, output_options, working
+from tieline.api.cli.options import FILE, Command, database, location_options, output_options, working
 from tieline.api.output import plain_text, write_frame
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _NUMBER_AND_UNIT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\d\s,.].*)?")
 
 
-def _condition(name: str, unit: str, example: str, is_required: bool = False) -> Any:
+def _condition(name: str, unit: str, example: str, is_required: bool = False) -> Callable[[Command], Command]:
     def convert(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> list[float] | None:
         values = []
         for text in texts:

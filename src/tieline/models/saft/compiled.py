@@ -5,10 +5,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from numba import njit
+import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Python's own constants have literal types, for each of which Numba would compile the callee again.
+YES: Any = np.True_
+NO: Any = np.False_
+ONE: Any = np.intp(1)
+
+_njit: Any = numba.njit  # Its stubs lack some options.
 # In an order in which each calls only those before it.
 _KERNEL_MODULES = ("compiled", "constants", "jets", "helmholtz", "roots", "potentials", "boundary")
 
@@ -19,13 +26,13 @@ def kernel(function: Function) -> Function:
     modules = _KERNEL_MODULES[: _KERNEL_MODULES.index(function.__module__.rpartition(".")[2])]
     sources = b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in modules)
     function.__qualname__ += "_" + hashlib.sha256(sources).hexdigest()[:12]
-    return njit(cache=True, error_model="numpy", no_cfunc_wrapper=True, nogil=True)(function)
+    return _njit(cache=True, error_model="numpy", no_cfunc_wrapper=True)(function)
 
 
 def inner(function: Function, is_inlined: bool = False) -> Function:
     """Called only from compiled code. It cannot make arrays, and so need not count references to them."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False, "forceinline": is_inlined}
-    return njit(error_model="numpy", **options)(function)
+    return _njit(error_model="numpy", **options)(function)
 
 
 def inlined(function: Function) -> Function:

@@ -72,7 +72,7 @@ def saturation_curves(
             "temperature_k": each,
             **interval(value, variance.ravel()),
             "in_domain": (low <= each) & (each <= high),
-            "error": np.where(np.isnan(value), reason, None),
+            "error": pd.Series(reason).where(np.isnan(value)),
         }
     )
     return rows[rows["property"].isin(list(properties))]

@@ -146,7 +146,8 @@ class Fluid:
             raise TielineError("an azeotrope needs at least two components")
         name, given = _either(temperature, pressure)
         found = [azeotropes(self.equation, **{name: each}) for each in given]
-        x, at = np.concatenate(found), {name: np.repeat(given, list(map(len, found)))}
+        x = np.concatenate(found)
+        at: dict[str, Any] = {name: np.repeat(given, list(map(len, found)))}
         points = self.equation.bubble(x, is_tested=False, **at)
         columns = {"temperature_k": points.temperature, "pressure_pa": points.pressure} | self._shares("x", x)
         status = self.equation.bubble(x, **at).status
@@ -185,7 +186,7 @@ class Fluid:
         pressure: ArrayLike | None = None,
         output: str | os.PathLike[str] | None = None,
     ) -> "Figure":
-        """ "dome", "ph", "pxy" at temperatures or "txy" at pressures, over the store's data."""
+        """A dome, ph, pxy at temperatures or txy at pressures, over the store's data."""
         from tieline.models.saft.plots import plot
 
         given = [None if condition is None else _positive(condition) for condition in (temperature, pressure)]
@@ -259,9 +260,10 @@ class Fluid:
         return {f"{symbol}_{component.name}": fractions[:, k] for k, component in enumerate(self.components)}
 
     def _fractions(self, given: Any) -> Array:
-        if given is None and self.mole_fractions is None:
+        given = self.mole_fractions if given is None else given
+        if given is None:
             raise TielineError(f"give the mole fractions or the mass fractions of {self.name}")
-        (x,) = self.equation.rows(self.mole_fractions if given is None else given)
+        (x,) = self.equation.rows(given)
         totals = x.sum(axis=1, keepdims=True)
         if not ((x >= 0).all() and (abs(totals - 1) < 1e-3).all()):
             raise TielineError("mole fractions must be 0 or more, and add up to 1")

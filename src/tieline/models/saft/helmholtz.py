@@ -17,7 +17,7 @@ from tieline.models.saft import constants
 from tieline.models.saft.compiled import inlined, inner
 from tieline.models.saft.jets import LANES, Jet, exp, expm1, jet, lane, load, log, log1p, save, sqrt
 
-NOTHING, TEMPERATURE, DENSITY, AMOUNTS = -1, 0, 1, 2
+NOTHING, TEMPERATURE, DENSITY, AMOUNTS = np.arange(-1, 3)  # Not literals, for the reason given at `compiled.ONE`.
 SEGMENTS, DIAMETER, DEPTH, DIPOLE = range(4)
 N_PARAMETERS = 4
 
@@ -136,13 +136,16 @@ def _dipoles(u: Array, n: int, by: tuple[int, int], r: Jet) -> Jet:
             triplet += (_cubic(d, 2, powers) + _cubic(d, 3, powers) * h) * h * h
             both = load(u, strengths + LANES * i) * load(u, strengths + LANES * j)
             pairs += (1 if i == j else 2) * both * pair / (sigma * sigma * sigma)
-            save(u, roots + LANES * (i * n + j), exp(log(triplet) / 3) / sigma)
-    for k in range(n):
+            if i == j:
+                triplets += both * load(u, strengths + LANES * i) * triplet / (sigma * sigma * sigma)
+            if n > 1:
+                save(u, roots + LANES * (i * n + j), exp(log(triplet) / 3) / sigma)
+    for k in range(1, n):
         for j in range(k + 1):
             shared = load(u, strengths + LANES * j) * load(u, strengths + LANES * k)
             shared *= load(u, roots + LANES * (j * n + k))
-            for i in range(j + 1):
-                orders = 1 if i == k else 3 if i == j or j == k else 6
+            for i in range(min(j + 1, k)):
+                orders = 3 if i == j or j == k else 6
                 own = load(u, roots + LANES * (i * n + j)) * load(u, roots + LANES * (i * n + k))
                 triplets += orders * shared * load(u, strengths + LANES * i) * own
     number = constants.AVOGADRO * _input(u, DENSITY, by)

@@ -26,7 +26,7 @@ _FUSED = ("contract",)
 _EMPTY = LANES
 
 
-class _JetType(types.Type):  # type: ignore[misc]
+class _JetType(types.Type):
     pass
 
 

@@ -206,14 +206,15 @@ class Mixture:
         rows = np.flatnonzero(is_valid & (found[:, 0] == Status.NOT_FOUND))
         starts = self._follow(is_dew, at_pressure, given[rows], known[rows])
         found[rows] = self._solve(is_dew, at_pressure, is_tested, given[rows], known[rows], starts)[0]
-        if is_tested and self.size > 1:
-            for lost in np.array_split(
-                np.flatnonzero(is_valid & (found[:, 0] != Status.SOLVED)), len(given) // 1000 + 1
-            ):
-                rows, starts = self._edges(at_pressure, given[lost], known[lost])
-                rows = lost[rows]
+        # Where the envelope's pressure turns, the scan can step over it, but finds it at a pressure nearby.
+        shares = (1, 0.95, 1.05) if at_pressure else (1,)
+        for share in shares if is_tested and self.size > 1 else ():
+            lost = np.flatnonzero(is_valid & (found[:, 0] != Status.SOLVED))
+            for some in np.array_split(lost, len(lost) // 1000 + 1):
+                places, starts = self._edges(at_pressure, share * given[some], known[some])
+                rows = some[places]
                 tried = self._solve(is_dew, at_pressure, True, given[rows], known[rows], starts)[0]
-                # Of a row's solutions the last is kept, which is the lowest.
+                # Of a row's solutions the last one written is kept, which is the lowest.
                 for status in (Status.SPLITS, Status.SOLVED):
                     found[rows[tried[:, 0] == status][::-1]] = tried[tried[:, 0] == status][::-1]
 

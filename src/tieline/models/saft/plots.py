@@ -116,8 +116,10 @@ def _pressure_enthalpy(axes: Any, fluid: Fluid, isotherms: Array | None) -> None
         step = 20 if hottest - coldest > 90 else 5
         isotherms = np.arange(step * np.ceil(coldest / step), 1.08 * hottest, step)
     for t in isotherms:
-        ends = np.nan_to_num([solve(t)["pressure_pa"].iat[0] for solve in (fluid.dew, fluid.bubble)], nan=lowest)
-        pressures = np.sort(np.r_[np.geomspace(lowest, highest, 120), np.linspace(*(ends * [1 - 1e-7, 1 + 1e-7]), 12)])
+        dew, bubble = np.nan_to_num([solve(t)["pressure_pa"].iat[0] for solve in (fluid.dew, fluid.bubble)], nan=lowest)
+        pressures = np.sort(
+            np.r_[np.geomspace(lowest, highest, 120), np.linspace(dew * 0.999999, bubble * 1.000001, 12)]
+        )
         rows = fluid.state(t, pressures[pressures >= lowest])
         enthalpies = shown(rows["enthalpy_j_mol"])
         _line(axes, enthalpies, rows["pressure_pa"] / _BAR, rows["in_domain"], "0.55", width=0.8)

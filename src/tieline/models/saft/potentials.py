@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from tieline.models.family import Array
-from tieline.models.saft.compiled import inner, kernel
+from tieline.models.saft.compiled import NO, YES, inner, kernel
 from tieline.models.saft.helmholtz import AMOUNTS, DENSITY, NOTHING, TEMPERATURE, energy
 from tieline.models.saft.jets import lane
-from tieline.models.saft.roots import branch_density, set_state, stable_density
+from tieline.models.saft.roots import branch_density, loose_liquid, set_state, stable_density
 
 UNSTABLE_BELOW = -1e-8
 """A tangent-plane distance, over RT."""
@@ -93,10 +93,14 @@ def _descend(u: Array, n: int, pressure: float, is_liquid: bool, plane: Array, w
     distance, last = math.inf, math.inf
     for step in range(60):
         density = branch_density(u, n, pressure, is_liquid)[0]
+        # A pure liquid that cannot exist at this pressure still points the way to a mixed one that can.
+        is_guide = math.isnan(density) and is_liquid and step == 0
+        if is_guide:
+            density = loose_liquid(u, n)[0]
         if math.isnan(density):
             is_liquid = not is_liquid
             density = branch_density(u, n, pressure, is_liquid)[0]
-        expand(u, n, density, np.bool_(False), table)
+        expand(u, n, density, NO, table)
         _at_pressure(u, n, density, table, fixed)
         distance = apart = change = total = 0.0
         for i in range(n):
@@ -120,7 +124,7 @@ def _descend(u: Array, n: int, pressure: float, is_liquid: bool, plane: Array, w
         is_trivial = apart < 0.02 and distance > 0 and abs(4 * distance**2 - change * apart) < 0.2 * distance**2
         if math.isnan(distance) or (step and (is_trivial or change < 1e-16 + 1e-4 * distance**2)):
             break
-        is_newton = step > 0 and solve(system, n, np.bool_(True))
+        is_newton = step > 0 and solve(system, n, YES)
         for i in range(n):
             if is_newton and u[AMOUNTS + i] > 1e-6:
                 amounts[i] = (
@@ -129,7 +133,7 @@ def _descend(u: Array, n: int, pressure: float, is_liquid: bool, plane: Array, w
             total += amounts[i]
         for i in range(n):
             previous[i], u[AMOUNTS + i] = u[AMOUNTS + i], amounts[i] / total
-        last = distance
+        last = math.inf if is_guide else distance
     return min(distance, last)
 
 
@@ -175,7 +179,7 @@ def phases(
         set_state(u, temperatures[row], fractions, row)
         if math.isnan(at[row]):
             at[row] = stable_density(u, n, pressures[row])
-        expand(u, n, at[row], np.bool_(False), work[0])
+        expand(u, n, at[row], NO, work[0])
         _at_pressure(u, n, at[row], work[0], tables[row])
         if len(trial_phases):
             for i in range(n):

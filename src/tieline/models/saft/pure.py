@@ -30,7 +30,8 @@ class Saturation(NamedTuple):
 def saturation(parameters: ArrayLike, temperature: ArrayLike) -> Saturation:
     """The rows of parameters[..., 4] broadcast against the temperatures."""
     if isinstance(temperature, float) and (one := np.asarray(parameters, float)).shape == (N_PARAMETERS,):
-        return Saturation._make(roots.one_saturation(one, temperature))  # Making arrays would double its time.
+        # Making arrays would double the time of one state.
+        return tuple.__new__(Saturation, roots.one_saturation(one, temperature))
     return _solve(parameters, temperature, False)[0]
 
 

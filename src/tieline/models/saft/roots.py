@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from tieline.models.family import Array
-from tieline.models.saft.compiled import inlined, inner, kernel
+from tieline.models.saft.compiled import NO, ONE, YES, inlined, inner, kernel
 from tieline.models.saft.constants import GAS_CONSTANT
 from tieline.models.saft.helmholtz import (
     AMOUNTS,
@@ -93,8 +93,8 @@ def branch_density(u: Array, n: int, pressure: float, is_liquid: bool) -> tuple[
 
 @inner
 def stable_density(u: Array, n: int, pressure: float) -> float:
-    liquid, of_liquid = branch_density(u, n, pressure, np.bool_(True))
-    vapor, of_vapor = branch_density(u, n, pressure, np.bool_(False))
+    liquid, of_liquid = branch_density(u, n, pressure, YES)
+    vapor, of_vapor = branch_density(u, n, pressure, NO)
     return liquid if of_liquid < of_vapor or math.isnan(vapor) else vapor
 
 
@@ -124,14 +124,14 @@ def loose_liquid(u: Array, n: int) -> tuple[float, Jet]:
 def _pure_energy_at(u: Array, density: float) -> Jet:
     """With its arguments constant, the compiler drops the loops over components."""
     u[DENSITY] = density
-    reference, chain, dipoles = terms(u, np.intp(1), (DENSITY, TEMPERATURE))
+    reference, chain, dipoles = terms(u, ONE, (DENSITY, TEMPERATURE))
     return reference + chain + dipoles
 
 
 @inner
 def _saturate(u: Array) -> tuple[float, float, float, float]:
     """The fields of a `Saturation`, by a third-order iteration on equal pressures and potentials."""
-    liquid, a_l = loose_liquid(u, np.intp(1))
+    liquid, a_l = loose_liquid(u, ONE)
     z_l, slope_l, bend_l = response(a_l, liquid)
     # The vapour that the liquid would have at no pressure, and a rough allowance for its attraction.
     ratio = math.exp(lane(a_l, 0) - 1 - min(z_l * z_l / slope_l / 2, 0.2))
@@ -220,7 +220,7 @@ def saturations(parameters: Array, temperatures: Array, found: Array, gradients:
         state = _saturate(u)
         found[0, row], found[1, row], found[2, row], found[3, row] = state
         if len(gradients):
-            _differentiate(u, np.intp(1), state, gradients[row])
+            _differentiate(u, ONE, state, gradients[row])
 
 
 @inner
