@@ -40,14 +40,17 @@ def map_jobs(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
 
 
 def map_chunks(work: Callable[[Sequence[Item]], Result], items: Sequence[Item], worthwhile_from: int) -> list[Result]:
-    """`work` on consecutive chunks. Below `worthwhile_from` items, starting workers costs more than it saves."""
+    """`work` on consecutive chunks. Below `worthwhile_from` items, starting workers costs more than it saves.
+
+    The chunks are the same wherever they run, since the rounding of a matrix product depends on its shape.
+    """
     size = max(1, worthwhile_from // 6)
+    if len(items) <= size:
+        return [work(items)]
     chunks = (items[start : start + size] for start in range(0, len(items), size))
     # A cluster's workers are running already.
-    if (cluster := current_cluster()) and len(items) > size:
-        return list(cluster(work, chunks))
-    if len(items) < worthwhile_from or os.cpu_count() == 1:
-        return [work(items)]
+    if current_cluster() or len(items) < worthwhile_from or os.cpu_count() == 1:
+        return list(map_jobs(work, chunks))
     from joblib import Parallel, delayed
 
     return list(Parallel(n_jobs=-1)(map(delayed(work), chunks)))

@@ -6,13 +6,13 @@ The store says what has been loaded. A ledger in the data folder only spares rea
 import hashlib
 import json
 import re
-import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
+from time import sleep
 from typing import Any, NamedTuple
 
 import psutil
@@ -188,7 +188,7 @@ def find_ready(inboxes: list[Inbox], settle_seconds: float) -> list[str]:
     """
     problems = [problem for inbox in inboxes for problem in inbox.look()]
     if any(inbox.ready for inbox in inboxes):
-        time.sleep(settle_seconds)
+        sleep(settle_seconds)
         being_written = {
             file.path
             for process in psutil.process_iter(["open_files"])
