@@ -36,7 +36,7 @@ def to_catalogue_units(molar_mass: float) -> Array:
 
 
 def interval(value: Array, log_variance: Array) -> dict[str, Array]:
-    factor = np.exp(1.96 * np.sqrt(log_variance))
+    factor = np.exp(1.96 * np.sqrt(np.minimum(log_variance, 100)))  # It has no bound at the critical point.
     return {"value": value, "lower_95": value / factor, "upper_95": value * factor}
 
 

@@ -110,5 +110,6 @@ def labels(warehouse: Snapshot, scopes: Collection[str]) -> dict[str, str]:
     keys = [key for scope in scopes for key in scope.split("+")]
     query = "SELECT inchikey, coalesce(name, smiles) FROM molecules WHERE list_contains(?::TEXT[], inchikey)"
     names = dict(warehouse.execute(query, [keys]).fetchall()) if keys else {}
-    names |= {key: refrigerant.number for key in keys if (refrigerant := refrigerant_of(key))}
+    # The numbers from R700 are of inorganic fluids, whose names are better known.
+    names |= {key: r.number for key in keys if (r := refrigerant_of(key)) and not r.number.startswith("R7")}
     return {scope: " + ".join(names.get(key, key) for key in scope.split("+")) for scope in scopes}
