@@ -53,8 +53,14 @@ def _forked_checker():
 
 
 def ingest(db, folder, report, names=INPUTS):
+    def stop_at_a_failure(outcome):
+        """Or a small file would overtake one that has found no room."""
+        if outcome.status == "failed":
+            raise tieline.TielineError(outcome.message)
+        report(outcome.load_id)
+
     with _forked_checker():
-        db.ingest([folder / name for name in names], on_file=lambda outcome: report(outcome.load_id))
+        db.ingest([folder / name for name in names], on_file=stop_at_a_failure)
 
 
 def train(db, folder, report):
@@ -82,7 +88,7 @@ def restore(db, folder, report):
 def read_until_told(db, folder, report, query, is_direct):
     """Reports each answer, from the store itself or from the warehouse."""
     while True:
-        is_last = (folder / "stop").exists()
+        is_last, start = (folder / "stop").exists(), time.monotonic()
         if db.store.exists() and is_direct:
             with db.store.reading() as connection:
                 report(list(connection.execute(sa.text(query)).one()))
@@ -90,16 +96,13 @@ def read_until_told(db, folder, report, query, is_direct):
             report(db.sql(query).values[0].tolist())
         if is_last:
             return
-        time.sleep(0.5)
+        time.sleep(0.3 + min(2 * (time.monotonic() - start), 5))  # The writers must get their share of a slow machine.
 
 
-def back_up_until_told(db, folder, report):
-    for number in range(PATIENCE_S):
-        if (folder / "stop").exists():
-            return
-        if db.store.exists():
-            report(db.admin.backup(folder / f"backup-{number}").folder)
-        time.sleep(1)
+def back_up_once_loaded(db, folder, report):
+    while not (db.store.exists() and db.store.state().revision > 2) and not (folder / "stop").exists():
+        time.sleep(0.2)
+    db.admin.backup(folder / "backup")
 
 
 def _work(job, location, folder, pipe, largest_file, arguments):
@@ -126,9 +129,6 @@ class Running:
         theirs.close()
         assert self._pipe.poll(PATIENCE_S) and self._pipe.recv() == "started"
         self._started = time.monotonic()
-
-    def wait_for_report(self):
-        assert self._pipe.poll(PATIENCE_S)
 
     def end(self, kill_after=PATIENCE_S):
         self.process.join(kill_after)

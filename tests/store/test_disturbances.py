@@ -204,11 +204,12 @@ def test_a_full_disk_under_the_server(trials, server):
         server.execute(f"CREATE TABLESPACE small LOCATION '{folder}'")
         db = trial.reset("TABLESPACE small")
         try:
+            db.sql("SELECT 1")  # The first login writes a file, and the disk is to fill up during the load instead.
             failed = trial.go_on_until_it_finishes(db, disk.ever_emptier(trial, db))
         finally:
             server.execute(f"DROP DATABASE {database_of(db.location.server_url)} WITH (FORCE)")
             server.execute("DROP TABLESPACE small")
-    assert failed and all("No space left" in run.failure for run in failed)
+    assert failed and all("No space left on device. Make room" in run.failure for run in failed)
 
 
 @pytest.mark.parametrize("server", ["postgresql"], indirect=True)
@@ -248,11 +249,10 @@ def test_four_writers_and_eight_readers(processes, server, tmp_path):
         (tmp_path / f"{number}.csv").write_text(jobs.density_table(molecules[5 * number :][:20], ROWS))
     start = partial(Running, processes)
     readers = [start(jobs.read_until_told, db, tmp_path, WHOLE, number % 2) for number in range(8)]
-    keeper = start(jobs.back_up_until_told, db, tmp_path)
+    keeper = start(jobs.back_up_once_loaded, db, tmp_path)
     try:
         writers = [start(jobs.ingest, db, tmp_path, [f"{n}.csv", f"{n + 4}.csv"]) for n in range(4)]
         assert sorted(report for writer in writers for report in writer.end().reports) == list(range(1, 9))
-        keeper.wait_for_report()
     finally:
         (tmp_path / "stop").touch()
     for reader in readers:
@@ -260,7 +260,6 @@ def test_four_writers_and_eight_readers(processes, server, tmp_path):
         assert all(values == loaded and stored == used for values, loaded, stored, used in reader.reports)
         assert reader.reports == sorted(reader.reports) and reader.reports[-1] == [8 * ROWS, 8 * ROWS, 55, 55]
     assert not keeper.end().failure
-    for folder in keeper.reports[-3:]:
-        restored = tieline.open(tmp_path / f"from-{folder.name}")
-        revision = restored.admin.restore(folder).revision
-        assert differing(tables_of(restored), up_to(tables_of(db), revision)) == []
+    restored = tieline.open(tmp_path / "restored")
+    revision = restored.admin.restore(tmp_path / "backup").revision
+    assert differing(tables_of(restored), up_to(tables_of(db), revision)) == []

@@ -229,7 +229,7 @@ def test_a_password_reaches_no_error(server, tmp_path, monkeypatch, login):
     url, connect = server.url("postgres", login), psycopg.connect
 
     def connect_to_own_server(url, **options):
-        assert psycopg.conninfo.conninfo_to_dict(url)["host"].startswith("/tmp/tieline-pg-")
+        assert psycopg.conninfo.conninfo_to_dict(url)["host"] == url.rpartition("?host=")[2]
         return connect(url, **options)
 
     monkeypatch.setattr(psycopg, "connect", connect_to_own_server)

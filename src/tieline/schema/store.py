@@ -92,48 +92,52 @@ class Store:
         """Create or upgrade whatever is behind this release. Returns the backup that came before a migration."""
         if self._is_ready:
             return None
-        backup = None
-        if not self._is_up_to_date():
-            with self.transactions.alone() as connection:
-                state = self._in_use(self.transactions.state(connection))  # Another process may have come first.
-                if state and state.version != SCHEMA_VERSION:
-                    from tieline.schema.backups import back_up_before
+        if self.exists():
+            with self.transactions.reading() as connection:
+                self._is_ready = self._is_up_to_date(connection)
+        backup = None if self._is_ready else self._upgrade()
+        self._is_ready = True
+        return backup
 
-                    backup = back_up_before("upgrade", self.location, self.files, connection, state)
-                if not state or backup:
-                    upgrade.migrate(connection, SCHEMA_VERSION)
-                    upgrade.check_references(connection)
-                complete(connection)
-                connection.commit()
+    def _upgrade(self) -> Path | None:
+        backup = None
+        with self.transactions.alone() as connection:
+            state = self.transactions.state(connection)
+            # Another process may have come first. Making the views again could deadlock with their readers.
+            if state and self._is_up_to_date(connection):
+                return None
+            if state and state.version != SCHEMA_VERSION:
+                from tieline.schema.backups import back_up_before
+
+                backup = back_up_before("upgrade", self.location, self.files, connection, state)
+            if not state or backup:
+                upgrade.migrate(connection, SCHEMA_VERSION)
+                upgrade.check_references(connection)
+            complete(connection)
+            connection.commit()
         if backup:
             message = "Upgraded the store to schema version %s. The store as it was is backed up in %s"
             logging.getLogger(__name__).warning(message, SCHEMA_VERSION, backup)
-        self._is_ready = True
         return backup
 
     def refuse_if_changed(self, connection: sa.Connection) -> None:
         """A process may run for weeks, while others upgrade, move or restore the store."""
-        state = self.transactions.existing_state(connection)
-        self._in_use(state)
-        if state.version != SCHEMA_VERSION:
+        if self._state_in_use(connection).version != SCHEMA_VERSION:
             self._is_ready = False
             raise PassingError("an older backup has been restored meanwhile: run the command again")
 
-    def _in_use(self, state: State | None) -> State | None:
-        if state and state.moved_to:
+    def _state_in_use(self, connection: sa.Connection) -> State:
+        state = self.transactions.existing_state(connection)
+        if state.moved_to:
             step = "unset TIELINE_DB and use that folder" if self.location.server_url else "set TIELINE_DB to its URL"
             raise TielineError(f"the store in {self.location} was moved to {state.moved_to}: {step}")
         return state
 
-    def _is_up_to_date(self) -> bool:
-        if not (state := self._in_use(self.state())):
-            return False
-        with self.transactions.reading() as connection:
-            is_usable = (
-                state.version == SCHEMA_VERSION and CATALOGUE.keys() <= catalogue.property_ids(connection).keys()
-            )
-            if roles.is_owner(connection):
-                return is_usable and state.views_digest == _digest(views(catalogue.constant_units(connection)))
+    def _is_up_to_date(self, connection: sa.Connection) -> bool:
+        state = self._state_in_use(connection)
+        is_usable = state.version == SCHEMA_VERSION and CATALOGUE.keys() <= catalogue.property_ids(connection).keys()
+        if roles.is_owner(connection):
+            return is_usable and state.views_digest == _digest(views(catalogue.constant_units(connection)))
         if not is_usable:
             raise TielineError(
                 f"the store (schema version {state.version}) is behind this release of tieline, and only the login "
