@@ -204,12 +204,13 @@ def test_a_full_disk_under_the_server(trials, server):
         server.execute(f"CREATE TABLESPACE small LOCATION '{folder}'")
         db = trial.reset("TABLESPACE small")
         try:
-            db.sql("SELECT 1")  # The first login writes a file, and the disk is to fill up during the load instead.
             failed = trial.go_on_until_it_finishes(db, disk.ever_emptier(trial, db))
         finally:
             server.execute(f"DROP DATABASE {database_of(db.location.server_url)} WITH (FORCE)")
             server.execute("DROP TABLESPACE small")
-    assert failed and all("No space left on device. Make room" in run.failure for run in failed)
+    # The server may fail as early as the login, for which it writes a file.
+    causes = {run.failure for run in failed if "could not write init file" not in run.failure}
+    assert causes and all("Make room on the disk" in cause for cause in causes), causes
 
 
 @pytest.mark.parametrize("server", ["postgresql"], indirect=True)
