@@ -95,6 +95,7 @@ def test_tables_chosen_by_sql(each_db, load, cli, tmp_path):
         ({"sql": "FROM read_csv('a.csv')"}, "reads only the store"),
         ({"sql": "SELECT nothing FROM measurements"}, "nothing"),
         ({"sql": "SELECT if(i < 600000, 1, error('late')) FROM range(700000) t(i)"}, "late"),
+        ({"sql": "SELECT INTERVAL 1 DAY"}, "cast it"),
         ({"sql": {"../up": ONE_ROW}}, "cannot name a table"),
         ({"format": "ods"}, "not 'ods'"),
     ],

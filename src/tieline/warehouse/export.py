@@ -189,6 +189,8 @@ class _Writer:
             written = self._write(f"{name}.parquet", query, "One row of a query's result", descriptions.get)
         except OSError as error:  # Arrow reports a query that fails after its first rows in this way too.
             raise TielineError(f"the table {name} could not be written: {error}") from None
+        except NotImplementedError as error:
+            raise TielineError(f"{name} has a column that Parquet cannot hold ({error}): cast it to TEXT") from None
         is_safe = not any(literal(secret)[1:-1].lower() in query.lower() for secret in secrets)
         return written | {"query": query} if is_safe else written
 
