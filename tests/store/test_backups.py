@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import threading
 from dataclasses import replace
 from datetime import datetime
@@ -17,7 +18,7 @@ from stored_rows import differing, last_revision, tables_of
 import tieline
 from tieline import TielineError
 from tieline.api.database import Database
-from tieline.schema import backups, bulk
+from tieline.schema import backups, bulk, copying
 
 MODEL = {"molecules": ["CC(C)CO"], "model": "structure-gp:1"}
 
@@ -176,6 +177,17 @@ def test_a_move_loses_nothing_of_either_store(rich, postgres, monkeypatch):
     writer.join()
     assert refusals and differing(tables_of(served), tables_of(rich)) == []
     assert next(served.admin.verify(saved).rows("method"))["method"].to_pylist() == ["its own"]
+
+
+@pytest.mark.parametrize("server", ["sqlite"], indirect=True)
+def test_a_move_that_stops_between_its_two_commits_is_finished_by_the_next(rich, postgres, monkeypatch):
+    served, fill = tieline.open(rich.location.home, postgres.new_database()), copying._fill
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(copying, "_fill", lambda *given: fill(*given) and sys.exit())
+        served.admin.move("server")
+    add_method(rich, "still in use")
+    assert served.admin.move("server").replaced is None
+    assert differing(tables_of(served), tables_of(rich)) == []
 
 
 CELLS = {

@@ -117,6 +117,10 @@ def test_what_analysts_need_is_allowed(place, query):
     assert len(place[0].sql(query)) > 0
 
 
+def test_a_querys_own_names_do_not_reach_into_the_views(place):
+    assert place[0].sql("WITH revision AS (SELECT 1 WHERE false) SELECT count(*) FROM revisions").iat[0, 0] == 2
+
+
 def test_a_query_larger_than_memory_spills_to_disk(place):
     db, query = place[0], "SELECT md5(range::TEXT) AS text FROM range(1500000) ORDER BY text"
     with snapshot(db.location, memory_limit="60MB", threads=1) as warehouse, read_only.guard(warehouse, query):
