@@ -14,13 +14,13 @@ Array = NDArray[np.float64]
 
 E_PER_SQUARE_ANGSTROM = 16.02176634
 """The customary unit of charge density, in C/m2."""
+BIN_WIDTH = 0.001 * E_PER_SQUARE_ANGSTROM
 AVERAGING = "Hsieh averaging"
 PARTS = ("nhb", "oh", "ot")
 """Area that forms no hydrogen bonds, forms them through OH groups, and forms them through other atoms."""
 
 _AVERAGING_RADIUS_SQUARED = 7.25e-20 / np.pi
 _DECAY = 3.57
-_BIN_WIDTH = 0.001 * E_PER_SQUARE_ANGSTROM
 _USUAL_BINS_EACH_SIDE = 25
 _HYDROGEN_BOND_WIDTH = 0.007 * E_PER_SQUARE_ANGSTROM
 _ROWS_AT_ONCE = 256
@@ -52,13 +52,13 @@ def averaged_densities(segments: Segments) -> Array:
 
 def grid_for(densities: Array) -> Array:
     """The usual 51 bins from -0.025 to 0.025 e/Å², with more on both sides if an ion needs them."""
-    each_side = max(_USUAL_BINS_EACH_SIDE, int(np.ceil(np.abs(densities).max() / _BIN_WIDTH)))
-    return np.arange(-each_side, each_side + 1) * _BIN_WIDTH
+    each_side = max(_USUAL_BINS_EACH_SIDE, int(np.ceil(np.abs(densities).max() / BIN_WIDTH)))
+    return np.arange(-each_side, each_side + 1) * BIN_WIDTH
 
 
 def profile(grid: Array, densities: Array, areas: Array) -> Array:
     """The area at each grid point. A segment is shared between its two nearest, which conserves charge."""
-    return np.clip(1 - np.abs(grid[:, None] - densities) / _BIN_WIDTH, 0, None) @ areas
+    return np.clip(1 - np.abs(grid[:, None] - densities) / BIN_WIDTH, 0, None) @ areas
 
 
 def hydrogen_bond_parts(

@@ -33,6 +33,7 @@ _SATURATION: dict[str, Phase | None] = {
     "saturated_liquid_density": "liquid",
     "saturated_vapor_density": "gas",
     "enthalpy_of_vaporization": None,
+    "isobaric_heat_capacity": "ideal_gas",
 }
 
 
@@ -83,6 +84,7 @@ def _fluid_rows(library: Any, state: Any) -> Iterator[dict[str, float]]:
             "saturated_liquid_density": state.saturated_liquid_keyed_output(library.iDmass),
             "saturated_vapor_density": state.saturated_vapor_keyed_output(library.iDmass),
             "enthalpy_of_vaporization": latent_heat(),
+            "isobaric_heat_capacity": state.cp0molar(),
         }
 
 
@@ -103,11 +105,12 @@ def _read(file: InputFile, options: Options) -> Iterator[Batch]:
         method = f"Helmholtz equation of state, {cells['equation']}"
         temperature = float(cells["temperature_k"]) if cells["temperature_k"] else None
         for key in (*_CONSTANTS, *_SATURATION):
-            if cells[key]:
+            # A file that an earlier release kept has no heat capacities.
+            if cells.get(key):
                 heading = f"{key} ({CATALOGUE[key].unit})"
                 column = Column(key, heading, phase=_SATURATION.get(key), origin="reference", method=method)
                 batch.value(column, float(cells[key]), cells[key], temperature_k=temperature)
     yield batch.build()
 
 
-READER = Reader("coolprop", 1, lambda file: False, _read)
+READER = Reader("coolprop", 2, lambda file: False, _read)

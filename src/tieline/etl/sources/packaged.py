@@ -1,16 +1,16 @@
-"""Loading all the data that comes with installed packages."""
+"""Loading all the data that comes with tieline and with installed packages."""
 
 from collections.abc import Iterator
 
 from tieline.etl.loading.loader import Outcome, load_file
 from tieline.etl.loading.settings import LoadSettings
 from tieline.etl.readers.base import InputFile, Reader
-from tieline.etl.sources import chemicals_tables, coolprop_fluids
+from tieline.etl.sources import chemicals_tables, coolprop_fluids, profile_records
 from tieline.schema.store import Store
 from tieline.warehouse.publish import scratch_folder
 from tieline.warehouse.snapshot import snapshot
 
-SOURCE_COUNT = len(chemicals_tables.TABLES) + 1
+SOURCE_COUNT = len(chemicals_tables.TABLES) + 2
 
 
 def load_packaged(store: Store) -> Iterator[Outcome]:
@@ -19,6 +19,11 @@ def load_packaged(store: Store) -> Iterator[Outcome]:
         yield _load(store, coolprop_fluids.SOURCE, coolprop_fluids.write_table(folder), coolprop_fluids.READER)
     for table in chemicals_tables.TABLES:
         yield _load(store, table.source, table.file, table.reader)
+    yield load_profiles(store)
+
+
+def load_profiles(store: Store) -> Outcome:
+    return _load(store, profile_records.PACKAGED_SOURCE.name, profile_records.PACKAGED, profile_records.READER)
 
 
 def _load(store: Store, source: str, file: InputFile, reader: Reader) -> Outcome:

@@ -1,1 +1,1 @@
-"""The sigma_saft model."""
+"""Polar soft-SAFT parameters predicted from a molecule's sigma profile."""

@@ -1,0 +1,76 @@
+"""The lowest conformer of a molecule in the gas, by GFN2-xTB (Bannwarth, Ehlert and Grimme, 2019)."""
+
+import numpy as np
+from rdkit import Chem, rdBase
+from rdkit.Chem import rdDistGeom, rdForceFieldHelpers
+from scipy.constants import angstrom, physical_constants
+from scipy.optimize import minimize
+from scipy.spatial.distance import pdist, squareform
+from tblite.exceptions import TBLiteRuntimeError
+from tblite.interface import Calculator
+
+from tieline.chem.sigma import Array
+from tieline.errors import TielineError
+
+BOHR: float = physical_constants["Bohr radius"][0]
+
+_EMBEDDED, _RELAXED = 60, 6
+_FORCE_TOLERANCE = 1e-4  # hartree per bohr
+_LONGEST_BOND, _CLOSEST_CONTACT = 1.35, 1.1  # times the sum of the covalent radii
+
+
+def lowest_conformer(molecule: Chem.Mol) -> Array:
+    """Positions in metres of a molecule with explicit hydrogens. The search is seeded, so it repeats."""
+    numbers = np.array([atom.GetAtomicNum() for atom in molecule.GetAtoms()])
+    try:
+        relaxed = [_relax(numbers, start * angstrom / BOHR) for start in _starts(molecule)]
+    except TBLiteRuntimeError as error:
+        raise TielineError(f"GFN2-xTB found no geometry: {error}") from error
+    positions = min(relaxed, key=lambda found: found[0])[1] * BOHR
+    _check_bonds(molecule, positions)
+    return positions
+
+
+def _check_bonds(molecule: Chem.Mol, positions: Array) -> None:
+    """A zwitterion or a strained ring may relax into another molecule."""
+    radii = np.array([Chem.GetPeriodicTable().GetRcovalent(atom.GetAtomicNum()) for atom in molecule.GetAtoms()])
+    lengths = pdist(positions / angstrom) / squareform(radii[:, None] + radii, checks=False)
+    is_bond = squareform(Chem.GetAdjacencyMatrix(molecule)) > 0
+    if (lengths[is_bond] > _LONGEST_BOND).any() or (lengths[~is_bond] < _CLOSEST_CONTACT).any():
+        raise TielineError("its bonds change when its geometry relaxes in the gas")
+
+
+def _starts(molecule: Chem.Mol) -> list[Array]:
+    """The distinct conformers that a force field ranks lowest, in Å."""
+    molecule = Chem.Mol(molecule)
+    # Untold, RDKit places the six bonds of SF6 at random angles.
+    for atom in molecule.GetAtoms():
+        if atom.GetDegree() == 6 and atom.GetChiralTag() == Chem.ChiralType.CHI_UNSPECIFIED:
+            atom.SetChiralTag(Chem.ChiralType.CHI_OCTAHEDRAL)
+            atom.SetUnsignedProp("_chiralPermutation", 1)
+    with rdBase.BlockLogs():
+        if not rdDistGeom.EmbedMultipleConfs(molecule, _EMBEDDED, randomSeed=1):
+            raise TielineError("no geometry fits its bonds and stereochemistry")
+        if not rdForceFieldHelpers.MMFFHasAllMoleculeParams(molecule):
+            return [conformer.GetPositions() for conformer in list(molecule.GetConformers())[:_RELAXED]]
+        energies = [energy for _, energy in rdForceFieldHelpers.MMFFOptimizeMoleculeConfs(molecule, maxIters=2000)]
+    _, distinct = np.unique(np.round(energies, 2), return_index=True)
+    return [molecule.GetConformer(int(index)).GetPositions() for index in distinct[:_RELAXED]]
+
+
+def _relax(numbers: Array, start: Array) -> tuple[float, Array]:
+    """In atomic units."""
+    calculator = Calculator("GFN2-xTB", numbers, start)
+    calculator.set("verbosity", 0)
+
+    def energy_and_gradient(flat: Array) -> tuple[float, Array]:
+        calculator.update(flat.reshape(-1, 3))
+        result = calculator.singlepoint()
+        return float(result.get("energy")), result.get("gradient").ravel()
+
+    # The nudge keeps a symmetric start from resting on a saddle point, such as a flat ring.
+    nudged = start.ravel() + np.random.default_rng(0).normal(0, 0.02, start.size)
+    found = minimize(energy_and_gradient, nudged, jac=True, method="BFGS", options={"gtol": _FORCE_TOLERANCE})
+    if np.abs(found.jac).max() > 10 * _FORCE_TOLERANCE:
+        raise TielineError("its geometry did not converge")
+    return found.fun, found.x.reshape(-1, 3)

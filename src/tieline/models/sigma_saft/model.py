@@ -1,0 +1,74 @@
+"""sigma-saft as `train`, `predict` and `models` reach it."""
+
+import json
+from collections.abc import Sequence
+
+import pandas as pd
+
+from tieline.chem.quantum import PROFILE_METHOD
+from tieline.chem.structure import connectivity
+from tieline.errors import TielineError
+from tieline.models.family import Arrays
+from tieline.models.parameters import ParameterSet
+from tieline.models.predictions import Request, trained_on
+from tieline.models.registry import Version
+from tieline.models.sigma_saft import data, fitted
+from tieline.models.sigma_saft.descriptors import Profile
+from tieline.models.sigma_saft.training import NAME, estimates_of, profiles_for, train
+from tieline.schema.store import Store
+from tieline.warehouse.snapshot import Snapshot, snapshot
+
+__all__ = ["compare", "parameter_sets", "predict", "train"]
+
+_TOO_FAR = f"it is so far outside the domain of {NAME} that the model gives no parameters"
+
+
+def parameter_sets(store: Store, version: Version, inchikeys: Sequence[str]) -> dict[str, ParameterSet]:
+    """For those with a profile of the version's level, also if it came after the training."""
+    return fitted.predicted_sets(*_inputs(store, version, inchikeys))
+
+
+def _inputs(store: Store, version: Version, inchikeys: Sequence[str]) -> tuple[Arrays, dict[str, Profile]]:
+    arrays = version.arrays(store)
+    with snapshot(store.location) as warehouse:
+        return arrays, profiles_for(warehouse, version, arrays, inchikeys)
+
+
+def predict(store: Store, versions: Sequence[Version], request: Request) -> pd.DataFrame:
+    parts = []
+    for number, version in {version.version: version for version in versions}.items():
+        no_profile = _no_profile(version)
+        keys = [own.property for own in versions if own.version == number]
+        arrays, profiles = _inputs(store, version, list(request.molecules["inchikey"]))
+        sets = fitted.predicted_sets(arrays, profiles)
+        states = pd.MultiIndex.from_product([keys, request.temperatures], names=["property", "temperature_k"])
+        for row, inchikey, mass in request.molecules[["inchikey", "mass"]].itertuples():
+            if inchikey in sets:
+                found = fitted.curves(sets[inchikey], mass / 1000, keys, request.temperatures)
+            else:
+                found = states.to_frame(index=False).assign(error=_TOO_FAR if inchikey in profiles else no_profile)
+            parts.append(found.assign(version=number).set_axis([row] * len(found)))
+    return pd.concat(parts)
+
+
+def _no_profile(version: Version) -> str:
+    level = json.loads(version.settings)["level"]
+    remedy = "run `tieline sigma-profile` on it" if level == PROFILE_METHOD else "load one, and train again"
+    return f"it has no usable sigma profile of {level}: {remedy}"
+
+
+def compare(store: Store, warehouse: Snapshot, first: Version, second: Version) -> pd.DataFrame:
+    if second.model != NAME:
+        raise TielineError(f"a version of {NAME} can only be compared with another of {NAME}")
+    seen = {connectivity(key) for version in (first, second) for key in trained_on(warehouse, version)}
+    unseen = {key for key in data.stored_profiles(warehouse).index if connectivity(key) not in seen}
+    rows = data.evidence(warehouse, (), unseen).rows
+    one, other = (estimates_of(store, warehouse, version, rows) for version in (first, second))
+    shared = one.index[one["property"] == first.property].intersection(other.index)
+    if one.index.intersection(other.index).empty:
+        raise TielineError("the store has no value for a fluid that both versions can treat and neither trained on")
+    table = [
+        {"model": NAME, "version": version.version, "property": version.property} | fitted.score(found.loc[shared])
+        for version, found in ((first, one), (second, other))
+    ]
+    return pd.DataFrame(table).astype({"n": int}) if len(shared) else pd.DataFrame()
