@@ -8,6 +8,7 @@ import pytest
 
 from tieline.etl import inbox as inboxes
 from tieline.etl.inbox import Inbox, find_ready
+from tieline.etl.loading import packets, pipeline
 from tieline.etl.loading.settings import load_settings
 
 
@@ -66,6 +67,8 @@ def test_temporary_files_are_passed_over(db, folder):
 
 def test_a_file_waits_while_it_grows_or_a_stalled_copy_has_it_open(db, folder, monkeypatch):
     path = folder / "a.csv"
+    path.touch()
+    assert poll(db, folder)[1].waiting == ["a.csv"]
     path.write_text(table(3))
     with monkeypatch.context() as patch:
         patch.setattr(inboxes, "sleep", lambda seconds: path.write_text(table(35)))
@@ -90,6 +93,18 @@ def test_a_file_that_is_rewritten_or_removed_before_its_turn_waits(db, folder):
     (folder / "c.csv").unlink()
     assert [outcome.file for outcome in inbox.load()] == ["inbox/a.csv"]
     assert poll(db, folder)[0] == {"b.csv": "loaded"}
+
+
+def test_a_streamed_file_that_is_rewritten_at_the_last_moment_is_not_stored(db, folder, monkeypatch):
+    def rewrite_and_load(*arguments, real=pipeline.load_file):
+        (folder / "a.csv").write_text(table(3))
+        return real(*arguments)
+
+    (folder / "a.csv").write_text(table(351))
+    monkeypatch.setattr(packets, "SMALL_BYTES", 0)
+    monkeypatch.setattr(pipeline, "load_file", rewrite_and_load)
+    statuses, inbox = poll(db, folder)
+    assert (statuses, inbox.bad_files, stored(db)) == ({"a.csv": "failed"}, {}, [])
 
 
 def test_a_bad_file_is_read_again_only_with_other_content_or_options(db, folder):

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from tieline.api.base import Base, PathLike
-from tieline.flows.runtime import flows_on, schedule_file
 
 if TYPE_CHECKING:
     from tieline.flows.summary import JobRun
@@ -19,6 +18,7 @@ class Scheduling(Base):
 
     def init_schedule(self, file: PathLike | None = None) -> Path:
         """Write a starter file, and make its inbox. A file that exists is never overwritten."""
+        from tieline.flows.runtime import schedule_file
         from tieline.flows.schedule import write_starter
 
         write_starter(path := schedule_file(self.location, file))
@@ -26,6 +26,7 @@ class Scheduling(Base):
 
     def schedule(self, file: PathLike | None = None, *, runs: int = 1) -> pd.DataFrame:
         """Check the file, and return the next `runs` runs of each job in order of time."""
+        from tieline.flows.runtime import flows_on, schedule_file
         from tieline.flows.schedule import read_schedule
 
         schedule = read_schedule(schedule_file(self.location, file))
@@ -48,6 +49,7 @@ class Scheduling(Base):
 
     def run_job(self, job: str, file: PathLike | None = None) -> "JobRun":
         """Run a job once now, as a Prefect flow. If a part fails, the rest runs, and then JobError is raised."""
+        from tieline.flows.runtime import flows_on, schedule_file
         from tieline.flows.schedule import read_schedule
         from tieline.flows.serving import on_served_server
 
@@ -62,6 +64,7 @@ class Scheduling(Base):
 
         With no Prefect server configured, one is started on loopback at `port`, and stopped at the end.
         """
+        from tieline.flows.runtime import flows_on, schedule_file
         from tieline.flows.serving import serve
 
         self.schedule(file)

@@ -18,9 +18,10 @@ from typing import Any, NamedTuple
 import psutil
 import sqlalchemy as sa
 
+from tieline import progress
 from tieline.errors import PassingError
 from tieline.etl.inputs import files_under, member_of_folder
-from tieline.etl.loading.loader import Outcome, live_loads
+from tieline.etl.loading.loader import HashedFile, Outcome, live_loads
 from tieline.etl.loading.packets import SmallFile, in_memory_if_small
 from tieline.etl.loading.pipeline import Entry, load_files
 from tieline.etl.loading.settings import LoadSettings
@@ -81,8 +82,10 @@ class Inbox:
             for name, seen in self._read_ledger().items()
             if present.get(name) == seen.signature and seen.tried_with in (None, self._options)
         }
-        self.ready = {name: signature for name, signature in present.items() if signature and name not in self._seen}
-        self.waiting = []
+        # A browser holds a download's place with an empty file.
+        self.waiting = [name for name, signature in present.items() if signature.startswith("0 ")]
+        passed_over = {*self._seen, *self.waiting}
+        self.ready = {name: signature for name, signature in present.items() if signature and name not in passed_over}
         return [f"{error.filename} cannot be read: {error.strerror}" for error in errors]
 
     def load(self) -> Iterator[Outcome]:
@@ -102,14 +105,14 @@ class Inbox:
             with self.store.connected() as store:
                 for outcome in load_files(store, entries(store), self.settings):
                     name, is_end = owners.popleft()
-                    if not is_end and name not in self.waiting:
+                    if not is_end:
                         failures += [outcome] * (outcome.status == "failed")
                         yield outcome
-                    elif is_end:
-                        if name not in self.waiting and not any(failure.can_retry for failure in failures):
-                            cause = failures[0].message if failures else None
-                            self._seen[name] = Seen(self.ready[name], cause, cause and self._options)
-                        failures.clear()
+                        continue
+                    if name not in self.waiting and not any(failure.can_retry for failure in failures):
+                        cause = failures[0].message if failures else None
+                        self._seen[name] = Seen(self.ready[name], cause, cause and self._options)
+                    failures.clear()
         finally:
             self._write_ledger()
 
@@ -117,18 +120,17 @@ class Inbox:
         for found in member_of_folder(self.folder / name, f"{self.folder.name}/{name}"):
             file: Entry = found
             with suppress(OSError):  # Then it has gone, or the loader reports it.
-                file = in_memory_if_small(found) if isinstance(found, InputFile) else found
-            # A large file is guarded by its hash, which is checked again when it is kept.
+                file = _pinned(found) if isinstance(found, InputFile) else found
             if self._signature(name) != self.ready[name]:
                 self.waiting.append(name)
                 return
-            yield self._once(store, file) if isinstance(file, InputFile | SmallFile) else file
+            yield self._once(store, file) if isinstance(file, HashedFile | SmallFile) else file
 
-    def _once(self, store: Store, file: InputFile | SmallFile) -> Entry:
+    def _once(self, store: Store, file: HashedFile | SmallFile) -> Entry:
         """Content that was ever loaded is not loaded again, even if a curator has since replaced or remapped it."""
         if not store.exists():
             return file
-        sha256, load = file.sha256 if isinstance(file, SmallFile) else sha256_of(file.path), provenance.load.c
+        sha256, load = file.sha256, provenance.load.c
         with store.reading() as connection:
             restricted = set(connection.scalars(sa.select(load.is_restricted).where(load.sha256 == sha256)))
             editions = live_loads(connection, "file_name", file.name) if self.replace_changed else []
@@ -171,13 +173,16 @@ class Inbox:
             partial.replace(self._ledger)
 
     def hold_back(self, being_written: set[str]) -> None:
-        self.waiting = [
-            name
-            for name, signature in self.ready.items()
-            if self._signature(name) != signature or str((self.folder / name).resolve()) in being_written
-        ]
-        for name in self.waiting:
-            del self.ready[name]
+        for name, signature in list(self.ready.items()):
+            if self._signature(name) != signature or str((self.folder / name).resolve()) in being_written:
+                self.waiting.append(name)
+                del self.ready[name]
+
+
+def _pinned(file: InputFile) -> HashedFile | SmallFile:
+    """Whatever is written to the file from now on is not loaded."""
+    taken = in_memory_if_small(file)
+    return taken if isinstance(taken, SmallFile) else HashedFile(file.path, file.name, sha256_of(file.path))
 
 
 def find_ready(inboxes: list[Inbox], settle_seconds: float) -> list[str]:
@@ -188,7 +193,8 @@ def find_ready(inboxes: list[Inbox], settle_seconds: float) -> list[str]:
     """
     problems = [problem for inbox in inboxes for problem in inbox.look()]
     if any(inbox.ready for inbox in inboxes):
-        sleep(settle_seconds)
+        with progress.bar(f"Watching the new files for {settle_seconds:g} s"):
+            sleep(settle_seconds)
         being_written = {
             file.path
             for process in psutil.process_iter(["open_files"])

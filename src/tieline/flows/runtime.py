@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tieline.errors import PassingError
 from tieline.schema.location import Location
 
 if TYPE_CHECKING:
@@ -29,6 +30,11 @@ def flows_on(location: Location, schedule: Path | None = None) -> Iterator[None]
     token, file_token = _location.set(location), _schedule_file.set(schedule)
     try:
         yield
+    except RuntimeError as error:
+        # Prefect has no class for this, and its text quotes the URL, which may hold a password.
+        if str(error).startswith("Failed to reach API"):
+            raise PassingError("cannot reach the Prefect server: start it, or check PREFECT_API_URL") from None
+        raise
     finally:
         _location.reset(token)
         _schedule_file.reset(file_token)

@@ -86,8 +86,10 @@ class Revision:
         """The warehouse finds new rows by their first key, and would never see one under an earlier revision's."""
         table = TABLES[name]
         key = next(iter(table.primary_key))
-        earlier = sa.select(key).where(key >= pc.min(rows[key.name]).as_py(), table.c.revision < self.first_number)
-        assert self.connection.scalar(earlier.limit(1)) is None, f"{name} would get rows under an old {key.name}"
+        # In the key's order, so that PostgreSQL uses its index.
+        later = sa.select(table.c.revision).where(key >= pc.min(rows[key.name]).as_py()).order_by(key, table.c.revision)
+        first = self.connection.scalar(later.limit(1)) or self.first_number
+        assert first >= self.first_number, f"{name} would get rows under an old {key.name}"
 
     def append_new(self, name: str, rows: pa.Table | Sequence[Mapping[str, Any]]) -> range:
         """Add rows under new ids, and return the ids in the order of the rows."""

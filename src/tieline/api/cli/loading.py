@@ -13,6 +13,7 @@ from tieline.api.cli.options import FILE, database, location_options, output_opt
 from tieline.api.cli.scheduling import cluster_option
 from tieline.api.output import plain_text, table_lines, write_frame
 from tieline.chem.vocabulary import Origin, Severity
+from tieline.parallel import current_cluster
 
 if TYPE_CHECKING:
     from tieline.etl.loading.loader import Outcome
@@ -73,7 +74,7 @@ def ingest(paths: tuple[str, ...], **options: Any) -> None:
     """
     from tieline.etl.quality import expectations
 
-    if not options["dry_run"]:
+    if not options["dry_run"] and not current_cluster():
         expectations.start()
     from tieline.api.database import IngestError
 

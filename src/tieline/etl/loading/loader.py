@@ -58,6 +58,13 @@ class Outcome:
     """It failed through no fault of its content: a full disk, say."""
 
 
+@dataclass(frozen=True)
+class HashedFile(InputFile):
+    """It loads only if it still has this content."""
+
+    sha256: str
+
+
 class Original(NamedTuple):
     """A file as the store records it."""
 
@@ -77,7 +84,8 @@ class Staged(NamedTuple):
 
 def load_file(store: Store, file: InputFile, reader: Reader, settings: LoadSettings) -> Outcome:
     """Raises ReadError, with the store unchanged, if the file cannot be loaded."""
-    original = Original(file.name, sha256_of(file.path), reader.name, reader.version)
+    sha256 = file.sha256 if isinstance(file, HashedFile) else sha256_of(file.path)
+    original = Original(file.name, sha256, reader.name, reader.version)
     if not settings.dry_run:
         if same := unchanged(store, original, settings):
             return same

@@ -18,7 +18,7 @@ from tieline.etl.batch import Batch
 from tieline.etl.loading.duplicates import repeated_in_file
 from tieline.etl.loading.identities import Identities, Knowledge
 from tieline.etl.loading.staging import Staging, flag_single_values
-from tieline.etl.loading.subjects import Subjects
+from tieline.etl.loading.subjects import Subjects, without_garbage_collection
 from tieline.etl.quality import expectations
 from tieline.etl.readers.base import InputFile, Options
 from tieline.etl.readers.registry import reader_for
@@ -75,6 +75,7 @@ class ReadFile(NamedTuple):
     staging: Staging
 
 
+@without_garbage_collection()
 def read_packet(packet: Packet) -> list[ReadFile | ReadError | None]:
     """Per file: its staged rows, or why it cannot be loaded, or None if it is too large to hold in memory."""
     if packet.files:

@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import sqlalchemy as sa
+
 from tieline.etl.loading.grouping import connection_about
 from tieline.etl.loading.staging import Staging
 from tieline.etl.loading.subjects import StoredSubjects
@@ -18,15 +20,18 @@ MAX_SUBJECTS = 1000
 MEANING = ("property_id", "phase", "origin", "method_id", "reference_state", "standard_state")
 READING = ("temperature_k", "pressure_pa", "value", "value_max", "qualifier")
 
-# CROSS JOIN fixes SQLite's order of tables: from the few systems outwards, by index.
 _CANDIDATES = f"""
     SELECT m.measurement_id, p.point_id, s.system_id, s.solvent_id, s.geometry_id, m.component_id,
         EXISTS (SELECT 1 FROM retirement r WHERE r.measurement_id = m.measurement_id), {", ".join(MEANING + READING)}
-    FROM series s CROSS JOIN load l CROSS JOIN point p CROSS JOIN measurement m CROSS JOIN data_column d
-    WHERE s.system_id IN ({{systems}}) AND l.load_id = s.load_id AND l.source_id = {{source}}
-        AND p.series_id = s.series_id AND m.point_id = p.point_id AND d.data_column_id = m.data_column_id
-        AND m.value IN ({{values}})
+    FROM (VALUES {{systems}}) w {{joins}} WHERE m.value IN ({{values}})
         AND m.measurement_id NOT IN (SELECT correction_id FROM review WHERE correction_id IS NOT NULL)"""
+_PATH = (
+    ("series", "s", "s.system_id = w.column1"),
+    ("load", "l", "l.load_id = s.load_id AND l.source_id = {source}"),
+    ("point", "p", "p.series_id = s.series_id"),
+    ("measurement", "m", "m.point_id = p.point_id"),
+    ("data_column", "d", "d.data_column_id = m.data_column_id"),
+)
 _COMPOSITIONS = (
     "SELECT point_id, phase, molecule_id, mole_fraction, concentration_mol_m3 FROM composition WHERE point_id IN ({})"
 )
@@ -69,9 +74,7 @@ def already_stored(
         return {}
     connection, systems, values = connection_about(revision, wanted), set(system_ids), {value for *_, value in wanted}
     systems |= {gone for gone, target in merged["system"].items() if target in systems}
-    slot = "?" if connection.dialect.name == "sqlite" else "%s"
-    query = _CANDIDATES.format(systems=_listed(systems), source=source_id, values=",".join([slot] * len(values)))
-    candidates = connection.exec_driver_sql(query, tuple(values)).all()
+    candidates = _candidates(connection, source_id, systems, values)
     if not candidates:
         return {}
     shares = connection.exec_driver_sql(_COMPOSITIONS.format(_listed({row[1] for row in candidates})))
@@ -90,6 +93,23 @@ def already_stored(
         lambda molecule: kept("molecule", molecule_ids[molecule]),
     )
     return {staged: stored[key] for staged, key in keys if key in stored}
+
+
+def _candidates(connection: sa.Connection, source_id: int, systems: set[int], values: set[float]) -> Sequence[Any]:
+    """Each database is held to the path from the few systems outwards, by index.
+
+    While a folder loads, PostgreSQL's statistics lag behind, and it would scan every measurement for each file.
+    """
+    slot, join = "?", "CROSS JOIN {0} {1} ON {2}"
+    if connection.dialect.name == "postgresql":
+        slot, join = "%s", "CROSS JOIN LATERAL (SELECT * FROM {0} {1} WHERE {2} OFFSET 0) {1}"
+        connection.exec_driver_sql("SET LOCAL jit = off")
+    query = _CANDIDATES.format(
+        systems=",".join(f"({system_id})" for system_id in systems),
+        joins=" ".join(join.format(*step) for step in _PATH).format(source=source_id),
+        values=",".join([slot] * len(values)),
+    )
+    return connection.exec_driver_sql(query, tuple(values)).all()
 
 
 def _staged_keys(

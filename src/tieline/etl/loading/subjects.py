@@ -45,7 +45,7 @@ class StoredSubjects(NamedTuple):
 
 
 @contextmanager
-def _without_garbage_collection() -> Iterator[None]:
+def without_garbage_collection() -> Iterator[None]:
     """Many small lasting objects set off scan after scan, which took a fifth of the time of registration."""
     was_on = gc.isenabled()
     gc.disable()
@@ -71,7 +71,7 @@ class Subjects:
         """Only what `register` needs comes back from a worker."""
         return {name: value for name, value in vars(self).items() if name not in ("_identities", "_resolved")}
 
-    @_without_garbage_collection()
+    @without_garbage_collection()
     def resolve(self, batch_subjects: Sequence[Subject], place: str) -> list[Resolved | str]:
         """Each subject resolved, or the reason why its rows are rejected."""
         resolved = self._resolved.setdefault(place, {})
@@ -122,7 +122,7 @@ class Subjects:
         pairs = zip(identities, fractions, strict=True)
         return identities, tuple(sorted((identity.structure.inchikey, x) for identity, x in pairs if x))
 
-    @_without_garbage_collection()
+    @without_garbage_collection()
     def register(self, revision: Revision) -> StoredSubjects:
         ids = subjects.add_molecules(revision, (identity.structure for identity in self._used.values()))
         system_ids = subjects.add_systems(revision, [key.system for key in self._keys], ids)

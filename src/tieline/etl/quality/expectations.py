@@ -43,7 +43,7 @@ def start() -> "subprocess.Popen[bytes]":
                 stderr=subprocess.DEVNULL,
                 env=os.environ
                 | {"GX_ANALYTICS_ENABLED": "false", "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-                start_new_session=True,
+                process_group=0,
             )
         return worker
 
