@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from synthetic import boiling_point, boiling_table, chain_molecules
 
+import tieline
 from tieline.etl.quality.evidence import fits
 from tieline.etl.quality.evidence.homologues import series_of
 from tieline.etl.quality.recommend import recommend_one
@@ -193,3 +194,12 @@ def test_homologous_series_are_chains_outside_rings():
     assert list(series_of("CCCCCl")) == [("*Cl", 4)]
     assert list(series_of("CCCc1ccccc1")) == [("*c1ccccc1", 3)]
     assert list(series_of("C1CCCCC1")) == []
+
+
+def test_a_load_keeps_the_flags_of_fits_that_are_not_at_hand(db, write, tmp_path):
+    db.ingest(write(boiling_table(chain_molecules()) + "CC(C)CCCO,800\n"))
+    db.check()
+    other = tieline.open(tmp_path / "other")
+    other.import_(db.export(tmp_path / "bundle").folder)
+    other.ingest(write("smiles,Pc (bar)\nCC(C)CCCO,35\n", "more.csv"))
+    assert suspects(other) == suspects(db) == [800]

@@ -6,6 +6,8 @@ import pytest
 from synthetic import boiling_point, boiling_table, chain_molecules
 
 from tieline import TielineError
+from tieline.chem.joback import fragment
+from tieline.chem.structure import from_smiles
 from tieline.models.training import TrainSettings, train
 
 pytestmark = pytest.mark.xdist_group("tensorflow")
@@ -136,3 +138,18 @@ def test_failures_name_their_cause(db, write, call, cause):
     with pytest.raises(TielineError, match=cause):
         call(db)
     assert db.models.list().empty
+
+
+def test_the_papers_variants_are_options_that_a_version_keeps(db, write, cli):
+    def melting_point(smiles):
+        fusion = fragment(smiles).estimate("enthalpy_of_fusion") / from_smiles(smiles).molar_mass_g_mol
+        return 100 + fusion
+
+    db.ingest(write("smiles,Tm (K)\n" + "".join(f"{smiles},{melting_point(smiles):.1f}\n" for smiles in MOLECULES)))
+    db.train("gcgp")
+    db.train("gcgp", structure=4, kernel="matern52", ard=True, melting_inputs="e")
+    plain, with_fusion = db.models.diff("gcgp:1", "gcgp:2")["mae"]
+    assert with_fusion < 0.2 < plain
+    assert "enthalpy_of_fusion" in db.predict("CC(C)=N")["error"].item()
+    assert not train(db.store, TrainSettings("gcgp", only_if_stale=True))[0].is_new
+    assert "matern52" in cli(db, "train", "--help").stdout

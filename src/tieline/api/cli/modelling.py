@@ -7,6 +7,7 @@ import click
 
 from tieline.api.cli.options import FILE, Command, database, location_options, output_options, working
 from tieline.api.cli.querying import print_sections
+from tieline.api.cli.scheduling import cluster_option
 from tieline.api.output import write_frame
 from tieline.models.kinds import KINDS
 
@@ -33,6 +34,7 @@ def _own_options(command: Command) -> Command:
 @click.option("--seed", type=int, default=0, show_default=True)
 @click.option("--test", type=FILE, help="Molecules to keep out and score on. [default: a random fifth]")
 @_own_options
+@cluster_option
 @output_options
 @location_options
 def train(format: str | None, output: Path | None, **options: Any) -> None:
@@ -59,6 +61,7 @@ def _is_for_reading(format: str | None, output: Path | None) -> bool:
 @click.option("--temperature", metavar="K", type=float, multiple=True, help="For properties that depend on it.")
 @click.option("--from-structure", is_flag=True, help="With --temperature: use no measured constant.")
 @click.option("--save", is_flag=True, help="Store the molecules and their predictions.")
+@cluster_option
 @output_options
 @location_options
 def predict(format: str | None, output: Path | None, **options: Any) -> None:

@@ -17,12 +17,20 @@ class Finding(NamedTuple):
 
 
 def store_findings(
-    revision: Revision, warehouse: Snapshot, scope: Scope, rules: Mapping[str, int], findings: Iterable[Finding]
+    revision: Revision,
+    warehouse: Snapshot,
+    scope: Scope,
+    rules: Mapping[str, int],
+    findings: Iterable[Finding],
+    untouched: Iterable[int] = (),
 ) -> None:
-    """`rules` has the version of each rule that ran. Its flags in `scope` that are not among `findings` are cleared."""
+    """`rules` has the version of each rule that ran. Its flags in `scope` that are not among `findings` are cleared.
+
+    The measurements of `untouched` keep their flags.
+    """
     # The flags that a reviewer saw stay as they were.
     query = f"SELECT measurement_id FROM measurements WHERE is_reviewed AND {scope.has_system}"
-    reviewed = {id_ for (id_,) in warehouse.execute(query, scope=scope.table).fetchall()}
+    reviewed = {id_ for (id_,) in warehouse.execute(query, scope=scope.table).fetchall()} | set(untouched)
     standing = warehouse.execute(
         f"""SELECT flag_id, measurement_id, rule, severity, message, rule_version FROM quality_flags
         WHERE list_contains(?, rule) AND {scope.has_system} ORDER BY flag_id""",

@@ -20,6 +20,8 @@ _AMBROSE_WALTON = np.array(
     ]
 )
 _POWERS = np.array([1, 1.5, 2.5, 5])[:, None]
+# Fitted to the Wagner equations of VDI, Poling and McGarry for 33 alcohols, none of them in CoolProp.
+_ALCOHOL_BEND = 4.66, -4.25
 _WATSON_EXPONENT = 0.38
 
 
@@ -33,6 +35,7 @@ class Fluid(NamedTuple):
     """In kg/mol."""
     associates: NDArray[np.bool_]
     """It has a hydrogen on oxygen or nitrogen."""
+    is_alcohol: NDArray[np.bool_]
 
     @property
     def acentric_factor(self) -> Array:
@@ -62,10 +65,11 @@ def boiling_point(tc: Array, pc: Array, omega: Array) -> Array:
 
 
 def vapor_pressure(fluid: Fluid, temperature: Array) -> tuple[Array, Array]:
-    """Ambrose and Walton's curve through the boiling and critical points."""
-    value = np.log(fluid.pc) + _log_reduced_pressure(temperature / fluid.tc, fluid.acentric_factor)
-    reach = np.hypot((fluid.tb / temperature - 1) * (fluid.tc / temperature - 1), 0.02)
-    return value, np.where(fluid.associates, 1.2, 0.35) * reach
+    """Ambrose and Walton's curve through the boiling and critical points, bent further for an alcohol."""
+    omega, bow = fluid.acentric_factor, (fluid.tb / temperature - 1) * (fluid.tc / temperature - 1)
+    value = np.log(fluid.pc) + _log_reduced_pressure(temperature / fluid.tc, omega)
+    value += fluid.is_alcohol * np.polyval(_ALCOHOL_BEND, np.clip(omega, 0.4, 0.85)) * bow
+    return value, np.where(fluid.associates, 1.0, 0.35) * np.hypot(bow, 0.02)
 
 
 def saturated_liquid_density(fluid: Fluid, temperature: Array) -> tuple[Array, Array]:

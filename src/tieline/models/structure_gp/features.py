@@ -64,6 +64,10 @@ class StructureFeatures:
             (self.sizes == 1) & (self.descriptors[:, _SIZES + 2] > 0)
         )
 
+    @property
+    def is_alcohol(self) -> NDArray[np.bool_]:
+        return self.descriptors[:, _SIZES + _COUNTS - len(_GROUPS) - 1] > 0
+
     def take(self, rows: Any) -> "StructureFeatures":
         return StructureFeatures(
             self.descriptors[rows], tuple(matrix[rows] for matrix in self.counts), self.atoms[rows]

@@ -25,6 +25,8 @@ _DOUBTED_SHARE, _FEWEST_DOUBTED = 0.12, 400
 _VARIANCE_MOLECULES = 1000
 _SINGLE_PRECISION_FROM = 2000
 _LEAST_NOISE = 1e-4
+# Tuning discounts the unusual molecules, which need these terms most. Set by cross-validation.
+_ROUGHER = 3
 # The atom average does their job better.
 _IS_USED = np.array([name not in ("atoms", "neighbours") for name in NAMES])
 
@@ -100,7 +102,7 @@ def _inflation(errors: Array, variances: Array) -> Array:
     """By how much each value's noise variance grows, given its leave-one-out error."""
     squared = errors**2 / variances
     squared /= max(np.median(squared) / 0.5, 1e-12)
-    return np.maximum(squared - 1, 0) * variances * np.clip(squared / 10, 0.4, 25)
+    return np.maximum(squared - 2, 0) * variances * np.minimum(squared / 16, 25)
 
 
 def _tune(points: Points, y: Array, trend: Array) -> tuple[Array, float, float]:
@@ -121,6 +123,7 @@ def _tune(points: Points, y: Array, trend: Array) -> tuple[Array, float, float]:
         extra = _inflation(alpha / precision, np.maximum(1 / precision - extra, noise))
     every = np.zeros(len(NAMES))
     every[_IS_USED] = weights
+    every[[NAMES.index("matern average"), NAMES.index("matern sum")]] *= _ROUGHER
     return every, noise, slope
 
 

@@ -43,7 +43,11 @@ def estimate_curve(fit: Fit, molecules: Molecules, key: str, states: States) -> 
     treated = np.flatnonzero(pd.isna(molecules.reasons[states.rows]))
     rows, temperature = np.searchsorted(molecules.rows, states.rows[treated]), states.temperatures[treated]
     logarithms, covariance, is_sure = (array[rows] for array in _constants(fit, molecules, states.constants))
-    others = molecules.molar_masses[rows] / 1000, molecules.features.has_donor[rows]
+    others = (
+        molecules.molar_masses[rows] / 1000,
+        molecules.features.has_donor[rows],
+        molecules.features.is_alcohol[rows],
+    )
 
     def evaluate(shifted: Array) -> tuple[Array, Array]:
         return EQUATIONS[key](Fluid._make([*np.exp(shifted).T, *others]), temperature)
@@ -96,8 +100,8 @@ def _measured(known: pd.DataFrame, rows: NDArray[np.intp]) -> tuple[Array, Array
     )
     uncertainty = np.where(np.isnan(stated[:, :5]), _USUAL_UNCERTAINTIES, stated[:, :5] / values[:, :5])
     tb, tc, pc, _, _, melting, omega = values.T
-    # Below the melting point it is where the solid sublimes.
-    tb[(tb < melting) | (tb >= tc)] = np.nan
-    follows = np.isnan(tb) & ~np.isnan(tc * pc * omega)
-    tb[follows] = boiling_point(tc[follows], pc[follows], omega[follows])
+    implied = np.where(np.isnan(tc * pc * omega), np.nan, boiling_point(tc, pc, omega))
+    # Handbooks give where a solid sublimes as its boiling point. That lies above the liquid's curve.
+    is_unfit = np.isnan(tb) | (tb < melting) | (tb > 1.02 * implied) | (tb >= tc)
+    tb[is_unfit] = implied[is_unfit]
     return values[:, :5], uncertainty

@@ -62,8 +62,18 @@ def check_constants(store: Store, may_refit: bool, everything: bool = False) -> 
             for target, (sha256, _, _) in kept.items()
             if sha256 and target not in stale
         }
-        store_findings(revision, warehouse, scope, verdicts.RULES, verdicts.findings(constants, fitted, describe))
+        found = verdicts.findings(constants, fitted, describe)
+        store_findings(
+            revision, warehouse, scope, verdicts.RULES, found, _flagged_by_absent_fits(warehouse, [*kept, *stale])
+        )
         _STEP.done(revision)
+
+
+def _flagged_by_absent_fits(warehouse: Snapshot, at_hand: Sequence[str]) -> list[int]:
+    """Imports bring flags without the fits behind them. Such flags stand until `check` has made its own fits."""
+    query = """SELECT measurement_id FROM quality_flags
+        WHERE rule IN ('structure_outlier', 'homologous_series') AND NOT list_contains(?::TEXT[], property)"""
+    return [id_ for (id_,) in warehouse.execute(query, [at_hand]).fetchall()]
 
 
 def _properties_of(targets: Sequence[str]) -> set[str]:
