@@ -11,7 +11,7 @@ from harness import print_table
 from saft.random_states import outcomes
 
 if __name__ == "__main__":
-    first = int(sys.argv[1]) if len(sys.argv) > 1 else 200_000
+    first = int(sys.argv[1]) if len(sys.argv) > 1 else 500_000
     counts, results = outcomes(range(first, first + 10_000)), ("solved", "none", "more phases", "wrong", "missed")
     kinds = dict.fromkeys(kind for kind, _ in counts)
     print_table(["Problem", *results], [[kind, *(counts[kind, result] for result in results)] for kind in kinds])

@@ -47,12 +47,12 @@ def _has_boundary(mixture, z, t, is_dew):
     pressures = np.geomspace(1e3, 3e7, 120)
     feed = mixture.phase(z, t, pressures, is_tested=True)
     unstable = np.flatnonzero(feed.distance < -1e-6)
-    if not len(unstable) or unstable[-1] == len(pressures) - 1:
+    if not len(unstable) or (unstable[-1] == len(pressures) - 1 and not is_dew):
         return False
     edge = flash(mixture, z, t, pressures[unstable[0 if is_dew else -1]])
-    # Two dense phases of nearly one packing are two liquids, and neither is a bubble.
+    # Two dense phases are two liquids, and neither is a vapour.
     packings = edge.densities[0] / mixture.scales(edge.fractions[0])[1]
-    return edge.amounts[0, int(is_dew)] > 0.75 and packings[0] > 1.1 * packings[1]
+    return edge.amounts[0, int(is_dew)] > 0.75 and packings[1] < 0.9 * DENSEST_VAPOR
 
 
 def _judge_saturation(mixture, t):
@@ -70,6 +70,8 @@ def _judge_boundary(mixture, z, t, is_dew):
         return "missed" if _has_boundary(mixture, z, t, is_dew) else "none"
     if found.status[0] == Status.SPLITS:
         untested = solve(z, t, is_tested=False)
+        if untested.status[0] == Status.NOT_FOUND:
+            return "missed" if _has_boundary(mixture, z, t, is_dew) else "more phases"
         is_unstable = mixture.phase(z, t, untested.pressure, is_tested=True).distance[0] < 0
         is_liquid = untested.vapor_density[0] > DENSEST_VAPOR * mixture.scales(untested.vapor)[1, 0]
         return "more phases" if is_unstable or is_liquid else "missed"

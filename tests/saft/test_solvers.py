@@ -29,7 +29,9 @@ def test_random_states_have_no_wrong_root_and_no_missed_one():
     assert min(counts[kind, "solved"] for kind in ("saturation", "bubble", "dew", "flash")) > 45
 
 
-@pytest.mark.parametrize("seed", [209, 479, 534, 631, 709, 878, 1025, 3758, 5473, 100453, 101205, 101902])
+@pytest.mark.parametrize(
+    "seed", [209, 479, 534, 631, 709, 878, 1025, 3758, 5473, 100453, 101205, 101902, 201946, 301306, 308127, 309810]
+)
 def test_hard_states(seed):
     """Boiling on cooling, a dew far from its vapour, flashes at the limit of rounding, and hidden third phases."""
     assert judge(seed)[1] not in ("wrong", "missed")

@@ -164,6 +164,7 @@ def boundaries(
                 for i in range(n):
                     plane[0, i], plane[1, i] = u[AMOUNTS + i], work[0, i, n] + math.log(liquid)
                 # Beside a thin vapour only another liquid can appear.
-                distance = least_distance(u, n, pressure, n if packing < 0.08 else n + 2, plane, work, plane[-1])
+                trials = n if packing < 0.08 else n + 2
+                distance = least_distance(u, n, (pressure, liquid), trials, plane, work, plane[-1])
                 if distance < UNSTABLE_BELOW or packing > DENSEST_VAPOR:
                     found[row, 0] = SPLITS

@@ -203,31 +203,42 @@ class Mixture:
     ) -> None:
         """Try slower ways for the rows of `found` on which the first estimate failed."""
         is_valid = (given > 0) & (given < np.inf)
-        rows = np.flatnonzero(is_valid & (found[:, 0] == Status.NOT_FOUND))
-        starts = self._follow(is_dew, at_pressure, given[rows], known[rows])
-        found[rows] = self._solve(is_dew, at_pressure, is_tested, given[rows], known[rows], starts)[0]
+        # A cold start may be on the branch of another liquid, which leads nowhere.
+        for origins in ((1.1, 0.85, 0.65), (2.2, 1.8, 1.4)):
+            rows = np.flatnonzero(is_valid & (found[:, 0] == Status.NOT_FOUND))
+            starts = self._follow(is_dew, at_pressure, given[rows], known[rows], origins)
+            found[rows] = self._solve(is_dew, at_pressure, is_tested, given[rows], known[rows], starts)[0]
         # Where the envelope's pressure turns, the scan can step over it, but finds it at a pressure nearby.
         shares = (1, 0.95, 1.05) if at_pressure else (1,)
         for share in shares if is_tested and self.size > 1 else ():
             lost = np.flatnonzero(is_valid & (found[:, 0] != Status.SOLVED))
             for some in np.array_split(lost, len(lost) // 1000 + 1):
-                places, starts = self._edges(at_pressure, share * given[some], known[some])
+                # A metastable solution lies inside the two-phase region, however narrow that is.
+                hints = np.where(found[some, 0] == Status.SPLITS, found[some, 1 if at_pressure else 2], 0)
+                places, starts = self._edges(at_pressure, share * given[some], known[some], hints)
                 rows = some[places]
                 tried = self._solve(is_dew, at_pressure, True, given[rows], known[rows], starts)[0]
                 # Of a row's solutions the last one written is kept, which is the lowest.
                 for status in (Status.SPLITS, Status.SOLVED):
                     found[rows[tried[:, 0] == status][::-1]] = tried[tried[:, 0] == status][::-1]
 
-    def _edges(self, at_pressure: bool, given: Array, known: Array) -> tuple[NDArray[np.int_], Array]:
+    def _edges(self, at_pressure: bool, given: Array, known: Array, hints: Array) -> tuple[NDArray[np.int_], Array]:
         """The row and the unknowns of each place, by rising free condition, where the phase's stability changes."""
 
-        def tested(rows: NDArray[np.int_], free: Array) -> tuple[Phase, tuple[Array, Array]]:
+        def tested(rows: NDArray[np.int_], free: Array, is_tested: bool = True) -> tuple[Phase, tuple[Array, Array]]:
             state = (free, given[rows]) if at_pressure else (given[rows], free)
-            return self.phase(known[rows], *state, is_tested=True), state
+            return self.phase(known[rows], *state, is_tested=is_tested), state
 
-        grid = np.geomspace(0.65, 4, 50) * self.scales(known)[0, :, None] if at_pressure else np.geomspace(1, 6e7, 50)
+        every, (depth, unit) = np.arange(len(known)), self.scales(known)
+        grid = np.geomspace(0.65, 4, 50) * depth[:, None] if at_pressure else np.geomspace(1, 6e7, 50)
         grid = np.broadcast_to(grid, (len(known), 50))
-        distances = tested(np.repeat(np.arange(len(known)), 50), grid.ravel())[0].distance.reshape(-1, 50)
+        # A narrow two-phase region lies around the place where the single phase turns from thin to dense.
+        turn = np.sqrt(grid[:, 0] * grid[:, -1])
+        for width in np.log(grid[:1, -1] / grid[:1, 0]).sum() / 4 * 0.5 ** np.arange(14):
+            is_dense = tested(every, turn, is_tested=False)[0].density > 0.26 * unit
+            turn *= np.exp(np.where(is_dense == at_pressure, width, -width))
+        grid = np.sort(np.c_[grid, turn, np.where(hints > 0, hints, turn)])
+        distances = tested(np.indices(grid.shape)[0].ravel(), grid.ravel())[0].distance.reshape(grid.shape)
         is_unstable = distances < potentials.UNSTABLE_BELOW
         rows, places = np.nonzero(np.diff(is_unstable))
         inside, outside = (grid[rows, places + (is_unstable[rows, places] == flag)] for flag in (False, True))
@@ -241,11 +252,13 @@ class Mixture:
             ratios = np.nan_to_num(np.log(new / (known[rows] * feed.density[:, None])))
         return rows, np.c_[ratios, np.log(feed.density), np.log(state[0])]
 
-    def _follow(self, is_dew: bool, at_pressure: bool, wanted: Array, known: Array) -> Array:
-        """Follow each phase envelope from a cool point to the wanted one. The unknowns there, or NaN if it ends."""
+    def _follow(
+        self, is_dew: bool, at_pressure: bool, wanted: Array, known: Array, origins: tuple[float, ...]
+    ) -> Array:
+        """Follow each envelope from the first t in `origins` that it has. The wanted unknowns, or NaN if it ends."""
         depth = self.scales(known)[0]
         here, unknowns = np.full(len(known), np.nan), np.full((len(known), self.size + 2), np.nan)
-        for t in (1.1, 0.85, 1.4, 0.65, 1.8):
+        for t in origins:
             rows = np.flatnonzero(np.isnan(here))
             found, solved = self._solve(is_dew, False, False, t * depth[rows], known[rows])
             good = found[:, 0] == Status.SOLVED

@@ -84,13 +84,15 @@ def _at_pressure(u: Array, n: int, density: float, table: Array, out: Array) -> 
 
 
 @inner
-def _descend(u: Array, n: int, pressure: float, is_liquid: bool, plane: Array, work: Array) -> float:
+def _descend(u: Array, n: int, state: tuple[float, float], is_liquid: bool, plane: Array, work: Array) -> float:
     """Michelsen's search from the amounts in `u`, where it leaves the trial phase. Returns its distance.
 
-    plane[0] has the tested phase's mole fractions and plane[1] their ln(fugacity / (x RT)); the rest is room.
+    `state` has the tested phase's pressure and density, plane[0] its mole fractions, and plane[1] their
+    ln(fugacity / (x RT)); the rest is room.
     """
     table, fixed, system, amounts, previous = work[0], work[1], work[2], plane[2], plane[4]
-    distance, last = math.inf, math.inf
+    pressure, tested_density = state
+    last = last_density = math.inf
     for step in range(60):
         density = branch_density(u, n, pressure, is_liquid)[0]
         # A pure liquid that cannot exist at this pressure still points the way to a mixed one that can.
@@ -108,7 +110,9 @@ def _descend(u: Array, n: int, pressure: float, is_liquid: bool, plane: Array, w
                 ratio = math.log(u[AMOUNTS + i] / plane[0, i]) if u[AMOUNTS + i] > 0 else 0.0
                 distance += u[AMOUNTS + i] * (ratio + fixed[i, n] - plane[1, i])
                 apart += (u[AMOUNTS + i] - plane[0, i]) * ratio
-        if distance > last + 1e-10:
+        # Near a critical point, a step can clear a narrow well on its way over to the tested phase's density.
+        is_leap = apart < 1e-3 and distance > UNSTABLE_BELOW and abs(density / last_density - 1) > 0.1 and step < 12
+        if distance > last + 1e-10 or (is_leap and last < 0.2):
             for i in range(n):
                 u[AMOUNTS + i] = (u[AMOUNTS + i] + previous[i]) / 2
             continue
@@ -121,7 +125,8 @@ def _descend(u: Array, n: int, pressure: float, is_liquid: bool, plane: Array, w
             for j in range(n):
                 system[i, j] = (i == j) + math.sqrt(u[AMOUNTS + i] * u[AMOUNTS + j]) * fixed[i, j]
         # Close to the tested phase the surface is a parabola, which leads nowhere else.
-        is_trivial = apart < 0.02 and distance > 0 and abs(4 * distance**2 - change * apart) < 0.2 * distance**2
+        is_close = apart < 0.02 and abs(density / tested_density - 1) < 0.05
+        is_trivial = is_close and distance > 0 and abs(4 * distance**2 - change * apart) < 0.2 * distance**2
         if math.isnan(distance) or (step and (is_trivial or change < 1e-16 + 1e-4 * distance**2)):
             break
         is_newton = step > 0 and solve(system, n, YES)
@@ -133,12 +138,14 @@ def _descend(u: Array, n: int, pressure: float, is_liquid: bool, plane: Array, w
             total += amounts[i]
         for i in range(n):
             previous[i], u[AMOUNTS + i] = u[AMOUNTS + i], amounts[i] / total
-        last = math.inf if is_guide else distance
+        last, last_density = math.inf if is_guide else distance, density
     return min(distance, last)
 
 
 @inner
-def least_distance(u: Array, n: int, pressure: float, trials: int, plane: Array, work: Array, found: Array) -> float:
+def least_distance(
+    u: Array, n: int, state: tuple[float, float], trials: int, plane: Array, work: Array, found: Array
+) -> float:
     """The lowest tangent-plane distance found, with that phase's mole fractions in `found`.
 
     The first n trials start from the pure liquids, and the next from the ideal gas. The last starts half way to the
@@ -155,7 +162,7 @@ def least_distance(u: Array, n: int, pressure: float, trials: int, plane: Array,
             total += u[AMOUNTS + i]
         for i in range(n):
             u[AMOUNTS + i] /= total
-        distance, apart = _descend(u, n, pressure, trial != n, plane, work), 0.0
+        distance, apart = _descend(u, n, state, trial != n, plane, work), 0.0
         for i in range(n):
             apart += abs(u[AMOUNTS + i] - plane[0, i])
         for i in range(n):
@@ -184,4 +191,4 @@ def phases(
         if len(trial_phases):
             for i in range(n):
                 plane[0, i], plane[1, i] = fractions[row, i], tables[row, i, n]
-            tables[row, n, n] = least_distance(u, n, pressures[row], n + 2, plane, work, trial_phases[row])
+            tables[row, n, n] = least_distance(u, n, (pressures[row], at[row]), n + 2, plane, work, trial_phases[row])
