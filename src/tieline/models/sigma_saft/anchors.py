@@ -17,7 +17,7 @@ COMPRESSIBILITY = 0.004
 USUAL_ENTROPY = 10.5
 
 _MOST_SEGMENTS = 12
-_COMPRESSIBILITY_AT_TOP = 0.1  # of the liquid at about 0.94 Tc
+_COMPRESSIBILITY_AT_TOP = 0.09  # of the liquid at about 0.94 Tc
 _COLDEST = 0.7  # times epsilon/k
 _SHIFTS = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [-0.5, 0, 0]])
 """How the logarithms of the four parameters follow those of the first three."""

@@ -51,4 +51,4 @@ class Predicted(NamedTuple):
 def folds(examples: Sequence[Example], seed: int) -> NDArray[np.int_]:
     """The member that leaves each one out. Fluids with curves are spread evenly, and so are the others."""
     lots = unit_hash([example.inchikey for example in examples], seed)
-    return np.lexsort((lots, [example.has_curves for example in examples])).argsort() % MEMBERS
+    return np.lexsort(np.array([lots, [example.has_curves for example in examples]])).argsort() % MEMBERS

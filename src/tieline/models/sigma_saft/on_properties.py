@@ -116,7 +116,7 @@ def _members(sites: Sites, fold: NDArray[np.int_]) -> tuple[Array, float]:
         members.append(Process.tuned(sites.take(fold != member), usual).settings)
         mean, variance = Process(sites, members[-1]).left_out()
         scores[fold == member] = (abs(sites.values - mean) / np.sqrt(variance + sites.variances))[fold == member]
-    return np.array(members), max(1, np.quantile(scores, 0.95) / 1.96)
+    return np.array(members), max(1.0, float(np.quantile(scores, 0.95)) / 1.96)
 
 
 def predict(arrays: Arrays, profiles: Sequence[Profile]) -> Predicted:

@@ -23,6 +23,7 @@ from tieline.models.saft.data import labels
 from tieline.models.saft.pure_fit import DENSITY_WEIGHT
 from tieline.models.sigma_saft import data, fitted
 from tieline.models.sigma_saft.data import EXTRAS, Evidence
+from tieline.models.sigma_saft.descriptors import Profile
 from tieline.models.sigma_saft.examples import MINIMUM_FLUIDS
 from tieline.models.training import Trained, TrainSettings
 from tieline.models.training_data import is_held_out
@@ -150,9 +151,7 @@ def _check_size(with_curves: int, count: int, level: str) -> None:
         raise TielineError(f"{NAME} is limited to {MAX_FLUIDS} fluids, not {count}: choose with --source or --molecule")
 
 
-def profiles_for(
-    warehouse: Snapshot, version: Version, arrays: Arrays, inchikeys: Sequence[str]
-) -> dict[str, data.Profile]:
+def profiles_for(warehouse: Snapshot, version: Version, arrays: Arrays, inchikeys: Sequence[str]) -> dict[str, Profile]:
     """Those of the version's own level of theory."""
     settings, stored = json.loads(version.settings), data.stored_profiles(warehouse)
     stored = stored[(stored["level"] == settings["level"]) & stored.index.isin(inchikeys)]
