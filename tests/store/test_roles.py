@@ -180,6 +180,16 @@ def test_a_loader_and_a_curator_do_their_own_work_and_not_each_others(team, writ
     )
 
 
+def test_importing_reviews_takes_a_curator_too(team, db, write, tmp_path):
+    loader = team.member("loader")
+    db.ingest(write("smiles,Tm (K)\nCCCCCCCCCBr,244\n", "abroad.csv"))
+    loader.import_(db.export(tmp_path / "bundle").folder)
+    db.review.reject(1, **SIGNED)
+    refuses(team, lambda: loader.import_(db.export(tmp_path / "bundle").folder))
+    team.member("loader", "curator").import_(tmp_path / "bundle")
+    assert list(loader.sql("SELECT status FROM measurements WHERE source = 'abroad.csv'")["status"]) == ["rejected"]
+
+
 def test_a_role_of_one_database_is_none_in_another(team, server, tmp_path):
     other = tieline.open(tmp_path, server.new_database())
     other.admin.init()

@@ -96,6 +96,19 @@ def test_a_small_load_leaves_the_files_of_a_large_one_alone(each_db, monkeypatch
     assert read == [1, 1] and large in Manifest.read(each_db.location.warehouse).parts["method"]
 
 
+def test_the_kept_view_of_molecules_is_never_stale(rich):
+    def names(as_of=None):
+        return set(rich.sql("SELECT name FROM measurements WHERE property = 'flash_point'", as_of)["name"])
+
+    assert names() == names() == {"éthanol"}
+    (kept,) = (rich.location.warehouse / "parts").glob("molecules-*")
+    with snapshot(rich.location) as warehouse:
+        assert rich.sql("FROM molecules ORDER BY 1").equals(warehouse.frame("FROM molecules ORDER BY 1"))
+    before = rich.admin.status().revision
+    rich.review.merge("CCO", "CCCCO", reason="synthetic")
+    assert names() != names(before) == {"éthanol"} and not kept.exists()
+
+
 def test_replayed_rows_that_it_would_never_see_are_refused(rich):
     with pytest.raises(AssertionError, match="old model_version_id"), rich.store.revision("import") as revision:
         row = {"model_version_id": 1, "file_name": "late", "sha256": "0", "revision": revision.number}

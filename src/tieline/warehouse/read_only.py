@@ -31,6 +31,10 @@ def read_only(location: Location, query: str, as_of: int | str | date | None = N
             from tieline.warehouse.served import served_views
 
             warehouse = stack.enter_context(served_views(location, query))
+        else:
+            # Most views take their names from it, and choosing those is nearly half of a typical query.
+            warehouse.define(query)
+            warehouse.keep("molecules")
         with guard(warehouse, query):
             yield warehouse.connection
 

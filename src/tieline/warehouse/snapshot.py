@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import date
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from tieline.errors import TielineError
+from tieline.schema.files import flush_to_disk
 from tieline.schema.location import Location
 from tieline.schema.locks import locked
 from tieline.schema.views import views
@@ -60,6 +62,7 @@ class Snapshot:
         self.overrides: dict[str, str] = {}
         """Queries that stand in for tables. In each, `{all}` is the whole table."""
         self._manifest = manifest
+        self._parts = folder / "parts"
         self._defined: set[str] = set()
 
     def define(self, query: str) -> None:
@@ -83,6 +86,24 @@ class Snapshot:
                     sql = self.overrides.get(name, "{all}").replace("{all}", self.table_sql(name))
                 # Or each view would be bound once for itself, and again for every one that is built on it.
                 self.connection.execute(f"CREATE VIEW {name} WITH (DEFER_BINDING) AS {sql}")
+
+    def keep(self, name: str) -> None:
+        """If the view is defined, read it from a file, which the first query of a revision writes for the others."""
+        if name not in self._defined or self.overrides or self.revision != self._manifest.revision:
+            return
+        # Publishing the next revision deletes it. Releases may differ in the view's text.
+        path = self._parts / f"{name}-{self._manifest.token}-{zlib.crc32(self.views[name].sql.encode())}.parquet"
+        if not path.exists():
+            partial = path.with_suffix(f".{os.urandom(8).hex()}")
+            try:
+                self.connection.execute(f"COPY {name} TO {literal(partial)} (FORMAT parquet)")
+                flush_to_disk(partial)
+                partial.replace(path)
+            except (duckdb.Error, OSError):  # A full disk need not stop a query.
+                partial.unlink(missing_ok=True)
+                return
+        self.files[name] = [str(path)]
+        self.connection.execute(f"CREATE OR REPLACE VIEW {name} WITH (DEFER_BINDING) AS {self.table_sql(name)}")
 
     def execute(self, query: str, parameters: Sequence[Any] = (), **tables: Any) -> duckdb.DuckDBPyRelation:
         """Run the project's own SQL. Keyword arguments are Arrow tables or DataFrames that it can name."""

@@ -22,7 +22,7 @@ def group() -> None:
     """Set up PostgreSQL for a team; upgrade, back up, restore and move the store."""
 
 
-@group.command()
+@group.command(short_help="Create the store, and the roles of a team.")
 @location_options
 def init() -> None:
     """Create the store and, on PostgreSQL, four roles that are named after the database.
@@ -43,7 +43,7 @@ def init() -> None:
         click.echo(f"To add a person: createuser --pwprompt --role={roles['role'].iat[0]} NAME", err=True)
 
 
-@group.command()
+@group.command(short_help="Show the schema version and the latest revision.")
 @location_options
 def status() -> None:
     """Show where the store is, its schema version and its latest revision."""
@@ -64,7 +64,7 @@ def upgrade() -> None:
     click.echo(f"The store is up to date, at schema version {db.admin.status().schema_version}")
 
 
-@group.command()
+@group.command(short_help="Back up the store and its files.")
 @click.argument("folder", required=False)
 @click.option("--allow-missing", is_flag=True, help="Go on if an original or model file is missing or damaged.")
 @location_options
@@ -88,7 +88,7 @@ def verify(folder: str) -> None:
     _report_backup("Verified", checked)
 
 
-@group.command()
+@group.command(short_help="Restore a backup into either database.")
 @click.argument("folder")
 @_replace_option
 @location_options
@@ -99,7 +99,7 @@ def restore(folder: str, replace: bool) -> None:
     _report_copy("Restored", copied)
 
 
-@group.command()
+@group.command(short_help="Move the store to PostgreSQL, or back.")
 @click.argument("to", metavar="server|embedded")
 @_replace_option
 @location_options
