@@ -5,10 +5,11 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from chemicals.vapor_pressure import Ambrose_Walton
+from chemicals import vapor_pressure
 from CoolProp.CoolProp import PropsSI
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import brentq
 from synthetic import chain_molecules
 
 import tieline
@@ -62,11 +63,13 @@ def trained(tmp_path_factory):
 
 @given(st.floats(0.55, 0.78), st.floats(15e5, 80e5), st.floats(0.4, 0.99))
 def test_the_curve_is_ambrose_and_waltons_through_the_boiling_point(reduced_boiling, pc, reduced):
-    fluid = Fluid._make(np.array([number]) for number in (500 * reduced_boiling, 500, pc, 3e-4, 3e4, 0.1, False, False))
+    fluid = Fluid._make(np.array([number]) for number in (500 * reduced_boiling, 500, pc, 3e-4, 3e4, 0.1, False, 0))
     pressure, _ = corresponding_states.vapor_pressure(fluid, np.array([500 * reduced, fluid.tb[0]]))
     omega = max(fluid.acentric_factor[0], 0)
     assert np.exp(pressure[1]) == pytest.approx(101325)
-    assert not omega or np.exp(pressure[0]) == pytest.approx(Ambrose_Walton(500 * reduced, 500, pc, omega))
+    assert not omega or np.exp(pressure[0]) == pytest.approx(
+        vapor_pressure.Ambrose_Walton(500 * reduced, 500, pc, omega)
+    )
     assert corresponding_states.boiling_point(fluid.tc, fluid.pc, fluid.acentric_factor) == pytest.approx(fluid.tb)
 
 
@@ -151,3 +154,16 @@ def test_donors_and_alcohols_are_told_apart():
     features = StructureFeatures.of(["CCO", "Oc1ccccc1", "O", "N", "CCOC"])
     assert list(features.has_donor) == [True, True, True, True, False]
     assert list(features.is_alcohol) == [True, False, False, False, False]
+
+
+@pytest.mark.parametrize(("cas", "size"), [("71-23-8", 4), ("78-83-1", 5), ("111-87-5", 9)])
+def test_alcohols_follow_their_wagner_equations(cas, size):
+    row = vapor_pressure.Psat_data_VDI_PPDS_3.loc[cas]
+
+    def wagner(temperature):
+        return vapor_pressure.Wagner(temperature, row.Tc, row.Pc, row.A, row.B, row.C, row.D)
+
+    tb = brentq(lambda temperature: wagner(temperature) - 101325, 300, 550)
+    fluid = Fluid._make(np.array([number]) for number in (tb, row.Tc, row.Pc, 3e-4, 3e4, 0.1, True, size))
+    found, _ = corresponding_states.vapor_pressure(fluid, np.array([0.55 * row.Tc]))
+    assert np.exp(found) == pytest.approx(wagner(0.55 * row.Tc), rel=0.1)

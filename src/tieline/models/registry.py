@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 from importlib.metadata import version as package_version
 from typing import Any, NamedTuple
 
@@ -77,8 +78,10 @@ def versions(warehouse: Snapshot) -> list[Version]:
 
 def read_fits(store: Store, chosen: Sequence[Version]) -> list[Fit]:
     """A file that several share is read once."""
-    read = cache(partial(read_arrays, store.files))
-    return [Fit(read(v.sha256), {key: read(sha256) for key, sha256 in v.bases}) for v in chosen]
+    hashes = list({sha256 for v in chosen for sha256 in (v.sha256, *dict(v.bases).values())})
+    with ThreadPoolExecutor(4) as threads:
+        read = dict(zip(hashes, threads.map(partial(read_arrays, store.files), hashes), strict=True))
+    return [Fit(read[v.sha256], {key: read[sha256] for key, sha256 in v.bases}) for v in chosen]
 
 
 def named(known: Sequence[Version], name: str) -> list[Version]:

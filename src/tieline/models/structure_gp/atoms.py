@@ -15,6 +15,8 @@ from rdkit.Chem import rdMolDescriptors, rdPartialCharges
 from scipy import sparse
 
 WIDTH = 768
+UNIT = 32_000
+"""The averages are kept as whole multiples of its inverse, which are small and quick to read."""
 _SHELL_WEIGHTS = (0.35, 0.15, 0.08)
 _LENGTH_SCALE = 2.0
 _RAW_COLUMNS = 11
@@ -41,10 +43,10 @@ def atom_rows(molecule: Any) -> list[tuple[float, ...]]:
     ]
 
 
-def averaged(atoms: Sequence[tuple[float, ...]], distances: Sequence[NDArray[Any]]) -> NDArray[np.float16]:
+def averaged(atoms: Sequence[tuple[float, ...]], distances: Sequence[NDArray[Any]]) -> NDArray[np.int16]:
     """From the `atom_rows` of all the molecules, one after another, and each molecule's matrix of bond counts."""
     if not distances:
-        return np.empty((0, WIDTH), np.float16)
+        return np.empty((0, WIDTH), np.int16)
     own = _traits(np.nan_to_num(np.array(atoms, np.float32).reshape(-1, _RAW_COLUMNS), posinf=0, neginf=0))
     sizes = np.array([len(matrix) for matrix in distances])
     starts, row_lengths = sizes.cumsum() - sizes, np.repeat(sizes, sizes)
@@ -57,7 +59,7 @@ def averaged(atoms: Sequence[tuple[float, ...]], distances: Sequence[NDArray[Any
     inputs = np.hstack([np.ones((len(own), 1), np.float32), own, *shells])
     waves = inputs @ _frequencies(inputs.shape[1])
     shares = sparse.csr_matrix((1 / row_lengths.astype(np.float32), np.arange(len(own)), np.append(starts, len(own))))
-    return (shares @ np.cos(waves, out=waves)).astype(np.float16)
+    return np.rint(shares @ np.cos(waves, out=waves) * UNIT).astype(np.int16)
 
 
 def _traits(atoms: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -35,7 +35,8 @@ class Fluid(NamedTuple):
     """In kg/mol."""
     associates: NDArray[np.bool_]
     """It has a hydrogen on oxygen or nitrogen."""
-    is_alcohol: NDArray[np.bool_]
+    alcohol_size: Array
+    """Of an alcohol, its atoms other than hydrogen. Zero for other substances."""
 
     @property
     def acentric_factor(self) -> Array:
@@ -68,7 +69,8 @@ def vapor_pressure(fluid: Fluid, temperature: Array) -> tuple[Array, Array]:
     """Ambrose and Walton's curve through the boiling and critical points, bent further for an alcohol."""
     omega, bow = fluid.acentric_factor, (fluid.tb / temperature - 1) * (fluid.tc / temperature - 1)
     value = np.log(fluid.pc) + _log_reduced_pressure(temperature / fluid.tc, omega)
-    value += fluid.is_alcohol * np.polyval(_ALCOHOL_BEND, np.clip(omega, 0.4, 0.85)) * bow
+    # The propanols show half the bend of the butanols, so smaller alcohols get none.
+    value += np.clip((fluid.alcohol_size - 3) / 2, 0, 1) * np.polyval(_ALCOHOL_BEND, np.clip(omega, 0.4, 0.85)) * bow
     return value, np.where(fluid.associates, 1.0, 0.35) * np.hypot(bow, 0.02)
 
 

@@ -36,7 +36,7 @@ class StructureFeatures:
     counts: tuple[Any, ...]
     """A sparse matrix of ones per fingerprint. The k-th occurrence of a substructure has a column of its own, so a
     dot product gives the sum of the smaller counts."""
-    atoms: NDArray[np.float16]
+    atoms: NDArray[np.int16]
 
     @classmethod
     def of(cls, smiles: Sequence[str]) -> "StructureFeatures":

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from tieline.models.family import Array
+from tieline.models.structure_gp.atoms import UNIT
 from tieline.models.structure_gp.features import COLUMNS, FINGERPRINTS, StructureFeatures
 
 Matrix = NDArray[np.float32]
@@ -19,7 +20,7 @@ NAMES = ("linear", "matern 1", "matern 4", *FINGERPRINTS, "atom average", "mater
 NEARNESS = ("environments", "pairs", "matern 1", "matern sum")
 """A molecule's greatest similarity of these kinds tells how well the data cover it."""
 
-_COMMON_SHARE = 0.03
+_COMMON_SHARE = 0.07
 _ELEMENTS_PER_BLOCK = 1_200_000
 _USUAL_SIZE = 9
 
@@ -36,7 +37,7 @@ class Standardizer(NamedTuple):
     def of(cls, features: StructureFeatures) -> "Standardizer":
         # The floor keeps a rare element from outweighing all else.
         spread, atoms = np.maximum(features.descriptors.std(axis=0), 0.1), features.atoms.astype(np.float32)
-        atom_scale = np.array(max(np.sqrt(atoms.var(axis=0).sum()), 1), np.float32)
+        atom_scale = np.array(max(np.sqrt(atoms.var(axis=0).sum()), UNIT), np.float32)
         scale = spread * np.float32(np.sqrt(len(spread)))
         return cls(features.descriptors.mean(axis=0), scale, atoms.mean(axis=0), atom_scale)
 
@@ -66,8 +67,7 @@ class Points:
 
     @cached_property
     def atoms(self) -> Matrix:
-        atoms = self.features.atoms.astype(np.float32)
-        atoms -= self.standardizer.atom_centre
+        atoms = np.subtract(self.features.atoms, self.standardizer.atom_centre, dtype=np.float32)
         return np.divide(atoms, self.standardizer.atom_scale, out=atoms)
 
     @cached_property
@@ -144,7 +144,7 @@ class _Index:
         order = np.argsort(frequencies, kind="stable")
         self._count, self._rare_count = len(columns), int((frequencies <= _COMMON_SHARE * matrix.shape[0]).sum())
         # Zero stands for a substructure that none has.
-        self._places = np.zeros(COLUMNS, np.int32)
+        self._places = np.zeros(COLUMNS, np.min_scalar_type(len(columns)))
         self._places[columns[order]] = np.arange(1, len(columns) + 1)
         rare, self._common = self._split(matrix)
         self._rare = rare.T.tocsr()

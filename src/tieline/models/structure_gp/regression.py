@@ -91,7 +91,7 @@ class Regression:
             ends = self.arrays.get(f"{name}_ends", np.zeros(count + 1, np.int32))
             return sparse.csr_matrix((np.ones(len(columns), np.float32), columns, ends), (count, COLUMNS))
 
-        atoms = self.arrays.get("atoms", np.empty((count, 0), np.float16))
+        atoms = self.arrays.get("atoms", np.empty((count, 0), np.int16))
         return self.points(StructureFeatures(self.arrays["descriptors"], tuple(map(matrix, FINGERPRINTS)), atoms))
 
     @cached_property

@@ -43,11 +43,8 @@ def estimate_curve(fit: Fit, molecules: Molecules, key: str, states: States) -> 
     treated = np.flatnonzero(pd.isna(molecules.reasons[states.rows]))
     rows, temperature = np.searchsorted(molecules.rows, states.rows[treated]), states.temperatures[treated]
     logarithms, covariance, is_sure = (array[rows] for array in _constants(fit, molecules, states.constants))
-    others = (
-        molecules.molar_masses[rows] / 1000,
-        molecules.features.has_donor[rows],
-        molecules.features.is_alcohol[rows],
-    )
+    features = molecules.features
+    others = molecules.molar_masses[rows] / 1000, features.has_donor[rows], (features.is_alcohol * features.sizes)[rows]
 
     def evaluate(shifted: Array) -> tuple[Array, Array]:
         return EQUATIONS[key](Fluid._make([*np.exp(shifted).T, *others]), temperature)
