@@ -48,6 +48,7 @@ with ExitStack() as stack:
             urls = [server.new_database(), server.new_database()]
         alone, spread = (tieline.open(folder / f"{store}-{number}", url) for number, url in enumerate(urls))
         (one, one_cpu), (two, two_cpu) = ingest(alone, files), ingest(spread, files, "--cluster", cluster.address)
+        print(f"{store}: {one:.1f} s and {two:.1f} s; comparing the rows", flush=True)
         is_same = not differing(tables_of(alone), tables_of(spread), ("token", "created_at"))
         times = (f"{seconds:.1f} s" for seconds in (one, one_cpu, two, two_cpu))
         rows.append([store, *times, f"{one / two:.2f}", "yes" if is_same else "NO"])

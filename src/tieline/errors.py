@@ -1,5 +1,9 @@
 """Failures that a user can act on. The command line prints their message without a traceback."""
 
+import errno
+
+_PASSING_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE, errno.EAGAIN, errno.ETIMEDOUT, errno.ENOMEM)
+
 
 class TielineError(Exception):
     """The message names the cause and, where there is one, the next step."""
@@ -23,3 +27,9 @@ class PassingError(TielineError):
 
 class RoleError(TielineError):
     """The PostgreSQL login lacks a role that the command needs."""
+
+
+def is_passing(error: object) -> bool:
+    return isinstance(error, PassingError | ConnectionError) or (
+        isinstance(error, OSError) and error.errno in _PASSING_ERRNOS
+    )

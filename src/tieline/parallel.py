@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 
 class Cluster(Protocol):
-    def __call__(self, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    def __call__(self, work: Callable[[Any], Any], items: Iterable[Any], /) -> Iterator[Any]:
         """The results in the order of the items, of which only a few are taken ahead."""
 
 

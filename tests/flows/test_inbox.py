@@ -104,7 +104,7 @@ def test_a_streamed_file_that_is_rewritten_at_the_last_moment_is_not_stored(db, 
     monkeypatch.setattr(packets, "SMALL_BYTES", 0)
     monkeypatch.setattr(pipeline, "load_file", rewrite_and_load)
     statuses, inbox = poll(db, folder)
-    assert (statuses, inbox.bad_files, stored(db)) == ({"a.csv": "failed"}, {}, [])
+    assert (statuses, inbox.waiting, inbox.bad_files, stored(db)) == ({}, ["a.csv"], {}, [])
 
 
 def test_a_bad_file_is_read_again_only_with_other_content_or_options(db, folder):

@@ -1,5 +1,6 @@
 """Small files that are read in packets and share a commit, held against loading each alone. All are synthetic."""
 
+import pickle
 import tempfile
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from tieline.etl.ingest import load_paths
 from tieline.etl.loading import grouping, packets, pipeline, small_duplicates
 from tieline.etl.loading.settings import load_settings
 from tieline.etl.readers.table import reading
+from tieline.parallel import spread_over
 
 BY_CHANCE = ("token", "created_at")
 
@@ -57,6 +59,22 @@ def test_any_folder_loads_as_its_files_would_alone(seed, options):
         assert load(together, [folder], **options) == load_each_alone(alone, [folder], **options)
         assert together.store.exists() == alone.store.exists()
         assert not alone.store.exists() or differing(tables_of(together), tables_of(alone), BY_CHANCE) == []
+
+
+def test_real_files_of_every_format_survive_the_way_to_a_worker_and_back(shared, tmp_path):
+    def far_away(work, items):
+        for item in items:
+            with spread_over(None):
+                result = pickle.dumps(work(pickle.loads(pickle.dumps(item))))
+            yield pickle.loads(result)
+
+    together, alone = tieline.open(tmp_path / "a"), tieline.open(tmp_path / "b")
+    with spread_over(far_away):
+        outcomes = load(together, [shared / "formats"])
+    assert outcomes == load_each_alone(alone, [shared / "formats"])
+    assert len({outcome.reader for outcome in outcomes if outcome.status == "loaded"}) >= 7  # The rest need options.
+    assert all(outcome.status == "loaded" for outcome in outcomes if "-PROF" in outcome.file)
+    assert differing(tables_of(together), tables_of(alone), BY_CHANCE) == []
 
 
 def test_a_file_can_use_a_cas_number_that_an_earlier_one_of_its_packet_gave(db, write):

@@ -71,7 +71,7 @@ class Inbox:
         """Why each could not be loaded, now or earlier. They are left alone until they change."""
         return {name: seen.failure for name, seen in self._seen.items() if seen.failure}
 
-    def look(self) -> list[str]:
+    def look(self) -> list[OSError]:
         """Find the new and changed files. Returns why folders cannot be read, as when they are not mounted."""
         errors: list[OSError] = []
         paths = list(files_under(self.folder, self.store.location.home, errors))
@@ -86,7 +86,7 @@ class Inbox:
         self.waiting = [name for name, signature in present.items() if signature.startswith("0 ")]
         passed_over = {*self._seen, *self.waiting}
         self.ready = {name: signature for name, signature in present.items() if signature and name not in passed_over}
-        return [f"{error.filename} cannot be read: {error.strerror}" for error in errors]
+        return errors
 
     def load(self) -> Iterator[Outcome]:
         """Load the files that are ready. An archive has an outcome per member."""
@@ -105,24 +105,33 @@ class Inbox:
             with self.store.connected() as store:
                 for outcome in load_files(store, entries(store), self.settings):
                     name, is_end = owners.popleft()
-                    if not is_end:
-                        failures += [outcome] * (outcome.status == "failed")
+                    if is_end:
+                        self._note(name, failures)
+                        failures.clear()
+                    elif outcome.status != "failed":
                         yield outcome
-                        continue
-                    if name not in self.waiting and not any(failure.can_retry for failure in failures):
-                        cause = failures[0].message if failures else None
-                        self._seen[name] = Seen(self.ready[name], cause, cause and self._options)
-                    failures.clear()
+                    elif not self._has_changed(name):
+                        failures.append(outcome)
+                        yield outcome
         finally:
             self._write_ledger()
+
+    def _note(self, name: str, failures: list[Outcome]) -> None:
+        if self._has_changed(name):
+            self.waiting.append(name)
+        elif not any(failure.can_retry for failure in failures):
+            cause = failures[0].message if failures else None
+            self._seen[name] = Seen(self.ready[name], cause, cause and self._options)
+
+    def _has_changed(self, name: str) -> bool:
+        return self._signature(name) != self.ready[name]
 
     def _entries(self, store: Store, name: str) -> Iterator[Entry]:
         for found in member_of_folder(self.folder / name, f"{self.folder.name}/{name}"):
             file: Entry = found
             with suppress(OSError):  # Then it has gone, or the loader reports it.
                 file = _pinned(found) if isinstance(found, InputFile) else found
-            if self._signature(name) != self.ready[name]:
-                self.waiting.append(name)
+            if self._has_changed(name):
                 return
             yield self._once(store, file) if isinstance(file, HashedFile | SmallFile) else file
 
@@ -173,8 +182,8 @@ class Inbox:
             partial.replace(self._ledger)
 
     def hold_back(self, being_written: set[str]) -> None:
-        for name, signature in list(self.ready.items()):
-            if self._signature(name) != signature or str((self.folder / name).resolve()) in being_written:
+        for name in list(self.ready):
+            if self._has_changed(name) or str((self.folder / name).resolve()) in being_written:
                 self.waiting.append(name)
                 del self.ready[name]
 
@@ -185,7 +194,7 @@ def _pinned(file: InputFile) -> HashedFile | SmallFile:
     return taken if isinstance(taken, SmallFile) else HashedFile(file.path, file.name, sha256_of(file.path))
 
 
-def find_ready(inboxes: list[Inbox], settle_seconds: float) -> list[str]:
+def find_ready(inboxes: list[Inbox], settle_seconds: float) -> list[OSError]:
     """A file is ready if it stays the same for that long, and no process here has it open for writing.
 
     It is watched, and its time stamps are not compared with the clock: a file server's may be minutes off.

@@ -43,7 +43,7 @@ def on_flow_cluster(address: str | None = None) -> Iterator[None]:
         runner: Any = getattr(FlowRunContext.get(), "task_runner", None)
         if address:
             require_extra()
-            from prefect_dask import DaskTaskRunner
+            from prefect_dask.task_runners import DaskTaskRunner
 
             runner = stack.enter_context(DaskTaskRunner(address=address))
         if hasattr(type(runner), "client"):

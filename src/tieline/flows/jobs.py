@@ -1,6 +1,5 @@
 """One job of the schedule file as a Prefect flow: load, check, train, export and summarise."""
 
-import errno
 import hashlib
 import os
 import sys
@@ -15,9 +14,10 @@ from typing import Any
 from prefect import flow, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
-from prefect.states import Completed, Failed, State
+from prefect.client.schemas.objects import State
+from prefect.states import Completed, Failed
 
-from tieline.errors import PassingError, TielineError
+from tieline.errors import PassingError, TielineError, is_passing
 from tieline.etl.inbox import Inbox, find_ready
 from tieline.etl.quality.check import check_store
 from tieline.flows.cluster import on_flow_cluster
@@ -31,14 +31,7 @@ from tieline.schema.store import Store
 from tieline.warehouse.export import export
 from tieline.warehouse.profile import find_structure
 
-_PASSING_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE, errno.EAGAIN, errno.ETIMEDOUT, errno.ENOMEM)
 _RUN_LOCK = int.from_bytes(b"tierun")
-
-
-def is_passing(error: Any) -> bool:
-    return isinstance(error, PassingError | ConnectionError) or (
-        isinstance(error, OSError) and error.errno in _PASSING_ERRNOS
-    )
 
 
 class _Steps:
@@ -74,7 +67,7 @@ class _Steps:
         run = self.run
         inboxes = [Inbox(self.store, e.folder, e.settings(), e.replace_changed) for e in self.job.inbox]
         run.files = [outcome for outcome in run.files if not outcome.can_retry]  # Those of an earlier attempt.
-        missing = find_ready(inboxes, self.schedule.settle_seconds)
+        unreadable = find_ready(inboxes, self.schedule.settle_seconds)
         for inbox in inboxes:
             if inbox.ready:
                 with on_flow_cluster(self.schedule.cluster):
@@ -82,8 +75,10 @@ class _Steps:
                         run.files.append(outcome)
         run.waiting = [f"{inbox.folder.name}/{name}" for inbox in inboxes for name in inbox.waiting]
         run.bad_files = {f"{i.folder.name}/{name}": cause for i in inboxes for name, cause in i.bad_files.items()}
-        if causes := missing + [f"{outcome.file}: {outcome.message}" for outcome in run.files if outcome.can_retry]:
-            raise PassingError(causes[0])
+        for error in unreadable:
+            # A folder that is missing may be a share that is not mounted yet.
+            kind = TielineError if isinstance(error, PermissionError) else PassingError
+            raise kind(f"{error.filename} cannot be read: {error.strerror}")
 
     def check(self) -> None:
         with on_flow_cluster(self.schedule.cluster):
@@ -114,7 +109,7 @@ class _Steps:
     def run_all(self, folder: Path) -> None:
         if self.job.inbox:
             self.attempt("load", self.load)
-            bad = [f"{o.file}: {o.message}" for o in self.run.files if o.status == "failed" and not o.can_retry]
+            bad = [f"{o.file}: {o.message}" for o in self.run.files if o.status == "failed"]
             self.run.failures += bad
         tokens: list[str | None] = []
         if not self.attempt("open the store", partial(self._note_token, tokens)) or not tokens:

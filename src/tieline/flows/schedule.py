@@ -197,7 +197,7 @@ class Schedule(_Table):
         job = self.jobs[name]
         try:
             timing = (CronSchedule if job.cron else IntervalSchedule)(**job.timing(self.timezone))
-            dates = run_coro_as_sync(timing.get_dates(count, after)) or []
+            dates: Any = run_coro_as_sync(timing.get_dates(count, after)) or []
         except ValueError:
             dates = []
         if not dates:

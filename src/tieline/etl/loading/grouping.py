@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 import sqlalchemy as sa
@@ -17,7 +17,7 @@ from tieline.schema.revision import Revision, user
 from tieline.schema.store import Store
 from tieline.schema.tables import TABLES, arrow_schema, provenance
 
-Rows = pa.Table | Sequence[Mapping[str, Any]]
+Rows: TypeAlias = pa.Table | Sequence[Mapping[str, Any]]
 
 
 class NeedsOwnCommit(Exception):
@@ -32,7 +32,7 @@ class RevisionGroup(Revision):
         self.number, self._action, self.is_empty = first.number, "", True
         self._records: dict[str, list[Mapping[str, Any]]] = defaultdict(list)
         self._tables: dict[str, list[pa.Table]] = defaultdict(list)
-        self._ids: dict[str, dict[Any, int]] = defaultdict(dict)
+        self._ids: dict[str, dict[Any, int | None]] = defaultdict(dict)
         self._topics: set[Hashable] = set()
 
     def begin(self, action: str) -> None:
@@ -73,15 +73,22 @@ class RevisionGroup(Revision):
         self.append(name, [{**row, key.name: id_} for row, id_ in zip(rows, ids, strict=True)])
         return ids
 
+    def look_up(self, name: str, unique: str, keys: Iterable[Any]) -> dict[Any, int | None]:
+        """The ids found so far. Asking for a whole group's keys at once spares each file a query."""
+        known, column = self._ids[name], TABLES[name].c[unique]
+        # Rows that are held back are known, so the store need not have them yet.
+        if unknown := [key for key in keys if key not in known]:
+            known.update(dict.fromkeys(unknown))
+            query = sa.select(column, *column.table.primary_key)
+            known.update(self._first.select_where_in(query, column, set(unknown)))
+        return known
+
     def find_or_add(self, name: str, unique: str, rows: Iterable[Mapping[str, Any]]) -> tuple[dict[Any, int], set[Any]]:
-        known, wanted = self._ids[name], {}  # type: ignore[var-annotated]
+        wanted: dict[Any, Mapping[str, Any]] = {}
         for row in rows:
             wanted.setdefault(row[unique], row)
-        # Rows that are held back are in `known`, so the store need not have them yet.
-        if unknown := wanted.keys() - known.keys():
-            column = TABLES[name].c[unique]
-            known.update(self._first.select_where_in(sa.select(column, *column.table.primary_key), column, unknown))
-        missing = [key for key in wanted if key not in known]
+        known: dict[Any, Any] = self.look_up(name, unique, wanted)
+        missing = [key for key in wanted if known[key] is None]
         known.update(zip(missing, self.append_new(name, [wanted[key] for key in missing]), strict=True))
         return {key: known[key] for key in wanted}, set(missing)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
@@ -14,7 +14,7 @@ from tieline import progress
 from tieline.errors import ReadError
 from tieline.etl.batch import Source
 from tieline.etl.loading.duplicates import repeated_in_file
-from tieline.etl.loading.grouping import NeedsOwnCommit, connection_about, revision_group
+from tieline.etl.loading.grouping import NeedsOwnCommit, revision_group
 from tieline.etl.loading.identities import Identities, Stamp, may_know, stamp_of
 from tieline.etl.loading.packets import blaming_the_file
 from tieline.etl.loading.settings import LoadSettings
@@ -55,7 +55,7 @@ class Outcome:
     rejection_reasons: tuple[tuple[str, int], ...] = ()
     """Why rows and cells were rejected, with counts, commonest first."""
     can_retry: bool = False
-    """It failed through no fault of its content: a full disk, say."""
+    """It failed through no fault of its content: a lack of rights, say."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,27 @@ class Staged(NamedTuple):
     staging: Staging
 
 
+class _Earlier:
+    """What the files of one transaction need to know of earlier loads, asked once for all."""
+
+    def __init__(self, revision: Revision, originals: Sequence[Original]) -> None:
+        self._revision, connection, load = revision, revision.connection, provenance.load.c
+        if connection.dialect.name == "postgresql":
+            # It would compile the search for duplicates, which takes far longer than running it.
+            connection.exec_driver_sql("SET LOCAL jit = off")
+        self.merged = merges_in(revision)
+        is_like = load.sha256.in_([o.sha256 for o in originals]) | load.file_name.in_([o.name for o in originals])
+        rows = connection.execute(sa.select(load.sha256, load.file_name).where(is_like).distinct())
+        self._taken = {text for row in rows for text in row}
+
+    def loads(self, column: Literal["sha256", "file_name"], value: str) -> list[Any]:
+        """The live ones with this value, which the file at work is taken to have from now on."""
+        if value in self._taken:
+            return live_loads(self._revision.connection, column, value)
+        self._taken.add(value)
+        return []
+
+
 def load_file(store: Store, file: InputFile, reader: Reader, settings: LoadSettings) -> Outcome:
     """Raises ReadError, with the store unchanged, if the file cannot be loaded."""
     sha256 = file.sha256 if isinstance(file, HashedFile) else sha256_of(file.path)
@@ -100,14 +121,15 @@ def load_file(store: Store, file: InputFile, reader: Reader, settings: LoadSetti
                     report(batch.progress)
         if settings.dry_run:
             usable, read = staging.count_usable_lines(), staging.count_lines()
-            counts: dict[str, Any] = {"rows_read": read, "rows_loaded": usable, "rows_rejected": read - usable}
-            details = _details(staging) | counts | {"values_loaded": staging.value_count, "reader": reader.name}
+            counts = {"rows_read": read, "rows_loaded": usable, "rows_rejected": read - usable}
+            details = _details(staging)
+            details |= counts | {"values_loaded": staging.value_count, "reader": reader.name}
             return Outcome(file.name, "previewed", **details)
         _refuse_if_unfit(staging, settings)
         staging.repeated = repeated_in_file(staging)
         flag_single_values([staging])
         with progress.bar(f"Storing {file.name}") as report, spooled_revision(store, f"load {file.name}") as revision:
-            outcome = _store(store, revision, merges_in(revision), original, settings, staging, report)
+            outcome = _store(store, revision, _Earlier(revision, [original]), original, settings, staging, report)
             if outcome.status == "loaded":
                 store.files.keep_file(file.path, original.sha256)
             return outcome
@@ -120,7 +142,7 @@ def load_staged(store: Store, file: Staged, settings: LoadSettings, stamp: Stamp
         if stamp_of(revision.connection) != stamp or may_know(revision, file.staging.subjects.unidentified):
             return None
         _refuse_if_unfit(file.staging, settings)
-        outcome = _store(store, revision, merges_in(revision), file.original, settings, file.staging)
+        outcome = _store(store, revision, _Earlier(revision, [file.original]), file.original, settings, file.staging)
         if outcome.status == "loaded":
             store.files.keep_bytes(file.content)
         return outcome
@@ -136,13 +158,16 @@ def load_together(store: Store, files: Sequence[Staged], settings: LoadSettings,
         with revision_group(store) as group, ThreadPoolExecutor(_KEEPING_THREADS) as background:
             if stamp_of(group.connection) != stamp:
                 return []
-            merged, keeping = merges_in(group), []
+            earlier, keeping = _Earlier(group, [file.original for file in files]), []
+            systems = {system for file in files for system in file.staging.subjects.systems}
+            group.look_up("molecule", "inchikey", chain.from_iterable(systems))
+            group.look_up("system", "content_key", map("+".join, systems))
             for original, content, staging in files:
                 if may_know(group, staging.subjects.unidentified):
                     break
                 _refuse_if_unfit(staging, settings)
                 group.begin(f"load {original.name}")
-                outcomes.append(_store(store, group, merged, original, settings, staging))
+                outcomes.append(_store(store, group, earlier, original, settings, staging))
                 if outcomes[-1].status == "loaded":
                     keeping.append(background.submit(store.files.keep_bytes, content))
             group.flush()
@@ -168,7 +193,8 @@ def unchanged(store: Store, original: Original, settings: LoadSettings) -> Outco
     if not store.exists():
         return None
     with store.reading() as connection:
-        same = _same_load(connection, live_loads(connection, "sha256", original.sha256), original, settings)
+        replaced = _replaced_loads(connection, settings.replaces) if settings.replaces else []
+        same = _same_load(live_loads(connection, "sha256", original.sha256), replaced, original, settings)
     return same and _outcome(original.name, "unchanged", same._mapping)
 
 
@@ -191,21 +217,19 @@ def _refuse_if_unfit(staging: Staging, settings: LoadSettings) -> None:
 def _store(
     store: Store,
     revision: Revision,
-    merged: dict[str, dict[int, int]],
+    earlier: _Earlier,
     original: Original,
     settings: LoadSettings,
     staging: Staging,
     report: Callable[[float], None] = lambda share: None,
 ) -> Outcome:
-    file_name = original.name
-    connection = connection_about(revision, (original.sha256, file_name))
-    of_content = live_loads(connection, "sha256", original.sha256)
+    file_name, of_content = original.name, earlier.loads("sha256", original.sha256)
+    replaced = _replaced_loads(revision.connection, settings.replaces) if settings.replaces else []
     # Another process may have loaded it while this one was reading.
-    if same := _same_load(connection, of_content, original, settings):
+    if same := _same_load(of_content, replaced, original, settings):
         return _outcome(file_name, "unchanged", same._mapping)
-    replaced = _replaced_loads(connection, settings.replaces) if settings.replaces else []
     if settings.rereads:
-        replaced = live_loads(connection, "load_id", settings.rereads)
+        replaced = live_loads(revision.connection, "load_id", settings.rereads)
     stated = staging.source or Source(file_name.rpartition("/")[2])
     name = settings.source or (replaced[0].source if replaced else stated.name)
     # Earlier loads of the same content go too, unless the user filed them under another source.
@@ -224,7 +248,7 @@ def _store(
         "licence": settings.licence or stated.licence,
     }
     source_ids, is_new_source = revision.find_or_add("source", "source", [source])
-    writer = LoadWriter(revision, staging, merged)
+    writer = LoadWriter(revision, staging, earlier.merged)
     writer.compare_with_store(store.location, source_ids[name], bool(is_new_source), superseded)
     load = {
         "source_id": source_ids[name],
@@ -235,7 +259,7 @@ def _store(
         "options": json.dumps(settings.recorded(), sort_keys=True, ensure_ascii=False),
         "is_restricted": settings.restricted or any(load.is_restricted for load in replaced),
     }
-    is_edition = any(earlier not in replaced for earlier in live_loads(connection, "file_name", file_name))
+    is_edition = any(other not in replaced for other in earlier.loads("file_name", file_name))
     written = writer.write(load, superseded, report)
     hint = f"an earlier file of this name stands too. If this one corrects it, load it with --replaces {file_name!r}"
     return replace(
@@ -261,7 +285,7 @@ def _live_loads_by(column: str) -> sa.Select[Any]:
     return query.where(is_wanted, ~is_superseded).order_by(load.c.load_id)
 
 
-def _same_load(connection: sa.Connection, of_content: list[Any], original: Original, settings: LoadSettings) -> Any:
+def _same_load(of_content: list[Any], replaced: list[Any], original: Original, settings: LoadSettings) -> Any:
     if settings.rereads:
         if settings.rereads not in (load.load_id for load in of_content):
             raise ReadError(f"load {settings.rereads} has been replaced meanwhile")
@@ -271,9 +295,7 @@ def _same_load(connection: sa.Connection, of_content: list[Any], original: Origi
         # Loading a folder again with no options must not undo the mapping that one of its files was given.
         if earlier and not wanted and not settings.replaces:
             return load
-        is_same = earlier == wanted
-        if is_same and settings.replaces:
-            is_same = all(old == load for old in _replaced_loads(connection, settings.replaces))
+        is_same = earlier == wanted and all(old == load for old in replaced)
         if is_same and (load.reader, load.reader_version) == (original.reader, original.reader_version):
             return load
     return None

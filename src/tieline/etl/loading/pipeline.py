@@ -9,7 +9,7 @@ from functools import partial
 from itertools import groupby, takewhile
 from typing import Any
 
-from tieline.errors import PassingError, ReadError, TielineError
+from tieline.errors import PassingError, ReadError, TielineError, is_passing
 from tieline.etl.inputs import NotLoaded
 from tieline.etl.loading import packets
 from tieline.etl.loading.identities import Knowledge, Stamp
@@ -163,7 +163,7 @@ def _load_here(store: Store, file: InputFile, settings: LoadSettings) -> Outcome
 def _attempt(name: str, load: Callable[[], Outcome]) -> Outcome:
     try:
         return load()
-    except PassingError:
-        raise
     except (TielineError, OSError) as error:
+        if is_passing(error):
+            raise PassingError(str(error)) from None
         return Outcome(name, "failed", str(error), can_retry=not isinstance(error, ReadError))

@@ -103,7 +103,6 @@ def _candidates(connection: sa.Connection, source_id: int, systems: set[int], va
     slot, join = "?", "CROSS JOIN {0} {1} ON {2}"
     if connection.dialect.name == "postgresql":
         slot, join = "%s", "CROSS JOIN LATERAL (SELECT * FROM {0} {1} WHERE {2} OFFSET 0) {1}"
-        connection.exec_driver_sql("SET LOCAL jit = off")
     query = _CANDIDATES.format(
         systems=",".join(f"({system_id})" for system_id in systems),
         joins=" ".join(join.format(*step) for step in _PATH).format(source=source_id),

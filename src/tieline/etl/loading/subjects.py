@@ -122,10 +122,15 @@ class Subjects:
         pairs = zip(identities, fractions, strict=True)
         return identities, tuple(sorted((identity.structure.inchikey, x) for identity, x in pairs if x))
 
+    @property
+    def systems(self) -> list[tuple[str, ...]]:
+        """Each as its InChIKeys in order."""
+        return [key.system for key in self._keys]
+
     @without_garbage_collection()
     def register(self, revision: Revision) -> StoredSubjects:
         ids = subjects.add_molecules(revision, (identity.structure for identity in self._used.values()))
-        system_ids = subjects.add_systems(revision, [key.system for key in self._keys], ids)
+        system_ids = subjects.add_systems(revision, self.systems, ids)
         solvents = list(dict.fromkeys(key.solvent for key in self._keys if key.solvent))
         solvent_ids = dict(zip(solvents, subjects.add_solvents(revision, solvents, ids), strict=True))
         keys = [
