@@ -68,8 +68,11 @@ def curves_of(features, fits, fold):
     }
     for label, constants in known.items():
         constants = constants.assign(row=keys.get_indexer(constants["inchikey"])).query("row >= 0")
+        # CoolProp has no boiling point for a fluid whose equation stops short of one atmosphere.
+        has_all = constants[constants["property"].isin(BASES)].groupby("inchikey").size() == len(BASES)
+        is_scored = reduced.between(0.6, 0.9) & (fluids["inchikey"].isin(has_all.index[has_all]) | constants.empty)
         for key in curves.properties:
-            test = fluids[(fluids["property"] == key) & reduced.between(0.6, 0.9)].reset_index()
+            test = fluids[(fluids["property"] == key) & is_scored].reset_index()
             states = States(keys.get_indexer(test["inchikey"]), test["temperature_k"].to_numpy(), constants)
             found = curves.estimate(fit, own, key, states)
             yield found.assign(constants=label, property=key, measured=test["value"], inchikey=test["inchikey"])

@@ -9,6 +9,7 @@ from contextlib import closing
 import pandas as pd
 import pytest
 from cookbook import cookbook_queries
+from CoolProp.CoolProp import PropsSI
 
 import tieline
 from tieline.models.gcgp.options import PROPERTIES
@@ -34,7 +35,9 @@ def test_it_has_the_promised_size(built):
         >= 38_000
     )
     assert value(built, "SELECT count(DISTINCT inchikey) FROM measurements WHERE source = 'CoolProp'") >= 125
-    predicted = built.sql("SELECT model, property, count(*) AS n FROM current_predictions GROUP BY ALL")
+    predicted = built.sql(
+        "SELECT model, property, count(*) AS n FROM current_predictions WHERE temperature_k ISNULL GROUP BY ALL"
+    )
     assert sorted(predicted["property"]) == sorted(PROPERTIES * 2) and predicted["n"].min() > 10_000
     assert value(built, "SELECT min(value) FROM predictions") > 0
     assert built.sql("FROM sources")[["citation", "licence"]].notna().all(axis=None)
@@ -80,9 +83,21 @@ def test_refrigerants(built, cli):
     assert len(keys) == 4
 
 
+@pytest.mark.parametrize(("model", "tolerance"), [("structure-gp", 0.01), ("soft-saft", 0.02), ("sigma-saft", 0.2)])
+def test_each_model_gives_a_vapour_pressure(built, model, tolerance):
+    found = built.predict("R134a", model=model, property="vapor_pressure", temperature=273.15)
+    assert found["value"].item() == pytest.approx(PropsSI("P", "T", 273.15, "Q", 0, "R134a"), rel=tolerance)
+
+
+def test_listings_stay_short(built, cli):
+    assert len(cli(built, "models", "list").stdout.splitlines()) < 30
+    assert len(cli(built, "show", "R1225ye(Z)").stdout.splitlines()) < 60
+
+
 def test_no_connectivity_is_on_both_sides_of_a_split(built):
+    """soft-saft fits one fluid at a time, and holds out temperatures."""
     query = """SELECT inchikey[:14] FROM training_rows JOIN measurements USING (measurement_id)
-        GROUP BY 1 HAVING count(DISTINCT split) > 1"""
+        WHERE model <> 'soft-saft' GROUP BY 1 HAVING count(DISTINCT split) > 1"""
     assert built.sql(query).empty
 
 

@@ -3,6 +3,7 @@
 import io
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -61,6 +62,13 @@ def test_a_schedule_promotes_only_a_version_that_is_no_worse(db, write):
     assert db.predict("CCO")["version"].item() == 2
     better, worse = db.models.diff("structure-gp:2", "structure-gp:3")["mae"]
     assert worse > 2 * better
+
+
+def test_a_schedules_own_choices_beat_those_of_the_current_version(trained, write):
+    trained.ingest(write(boiling_table(MOLECULES, seed=1), "ours.csv"))
+    (new,) = train(trained.store, replace(SCHEDULED, sources=["ours.csv"], options={"split": "scaffold"}))
+    shown = trained.models.show(f"structure-gp:{new.version}")
+    assert set(shown.sources["source"]) == {"ours.csv"} and "scaffold" in shown.versions["settings"].item()
 
 
 def test_the_nearest_training_molecules_come_with_a_prediction(trained):

@@ -11,7 +11,7 @@ from tieline.etl.quality.check import check_store
 from tieline.etl.sources.packaged import SOURCE_COUNT, load_packaged
 from tieline.flows.cluster import on_flow_cluster
 from tieline.flows.runtime import current_store
-from tieline.models.kinds import BUILT
+from tieline.models.kinds import KINDS
 from tieline.models.training import TrainSettings, train
 from tieline.warehouse.export import export
 from tieline.warehouse.report import write_report
@@ -73,7 +73,7 @@ def build_flow() -> BuildSummary:
     with on_flow_cluster():
         new_loads = load_packaged_data()
         check_and_recommend()
-        new_versions = sum(train_if_stale(model) for model in BUILT)
+        new_versions = sum(train_if_stale(model) for model in KINDS)
     report = current_store().location.home / "report.html"
     totals = report_on_store(report)
     return BuildSummary(totals, new_loads, new_versions, export_bundle(), report)

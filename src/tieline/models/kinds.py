@@ -36,8 +36,6 @@ KINDS = {
     "soft-saft": Kind("tieline.models.saft.model", soft_saft.OPTIONS),
     "sigma-saft": Kind("tieline.models.sigma_saft.model", sigma_saft.OPTIONS),
 }
-BUILT = ("structure-gp", "gcgp")
-"""What `tieline build` trains."""
 
 
 class Model(Protocol):

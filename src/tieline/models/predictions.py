@@ -27,7 +27,8 @@ from tieline.warehouse.snapshot import Snapshot, snapshot
 
 COLUMNS = ("input", "property", "value", "unit", "lower_95", "upper_95", "in_domain", "model", "version", "error",
            "inchikey", "smiles", "temperature_k", "nearest")  # fmt: skip
-_OF_MIXTURES = "equilibrium_pressure"
+_VARYING = ("vapor_pressure", "saturated_liquid_density", "enthalpy_of_vaporization")
+"""What is predicted at a temperature when no property is named."""
 
 
 class Request(NamedTuple):
@@ -95,11 +96,7 @@ def _choose(
             f"{model or 'no model'} {'does not predict' if model else 'in the store predicts'} {wanted}: "
             "see `tieline models list`, and run `tieline build` or `tieline train`"
         )
-    keys = properties or [key for key in by_property if key in usual] or list(by_property)
-    if not properties and any(not by_property[key][0].scope for key in keys):
-        # A model of single fluids would only add errors for most molecules.
-        keys = [key for key in keys if not by_property[key][0].scope]
-    return {key: by_property[key] for key in keys}
+    return {key: by_property[key] for key in properties or [k for k in by_property if k in usual] or by_property}
 
 
 def _check_temperatures(temperatures: Sequence[float], chosen: Collection[str], known: Mapping[str, Property]) -> None:
@@ -123,7 +120,10 @@ def predict(
 ) -> pd.DataFrame:
     """One row per input, property and temperature, in input order. An input that fails keeps its rows."""
     known, temperatures = store.properties(), list(dict.fromkeys(temperatures))
-    usual = {key for key, entry in known.items() if entry.is_constant != bool(temperatures)} - {_OF_MIXTURES}
+    usual = [key for key, entry in known.items() if entry.is_constant]
+    if temperatures:
+        # Only the equations of state give the vapour's density, and they know few molecules.
+        usual = [*_VARYING, "saturated_vapor_density"] if model else [*_VARYING]
     with snapshot(store.location) as warehouse:
         chosen = _choose(registry.versions(warehouse), model, properties, usual)
     _check_temperatures(temperatures, chosen, known)

@@ -27,6 +27,27 @@ class TrainSettings:
     """InChIKeys to train on. Empty for all."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """The model's own. A model gets every one, with the defaults filled in."""
+    defaulted: frozenset[str] = frozenset()
+    """The options that were not given."""
+
+    def as_before(
+        self,
+        seed: int,
+        sources: Sequence[str] = (),
+        molecules: Sequence[str] = (),
+        test: Sequence[str] | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> "TrainSettings":
+        """For a retraining: a version's choices, wherever these settings make none of their own."""
+        kept = {name: value for name, value in (options or {}).items() if name in self.defaulted}
+        return replace(
+            self,
+            seed=self.seed or seed,
+            sources=self.sources or sources,
+            molecules=self.molecules or molecules,
+            test=test if self.test is None else self.test,
+            options={**self.options, **kept},
+        )
 
 
 class Trained(NamedTuple):
@@ -45,7 +66,8 @@ def train(store: Store, settings: TrainSettings) -> list[Trained]:
         known = {name for (name,) in warehouse.execute("SELECT source FROM source").fetchall()}
     if unknown := set(settings.sources) - known:
         raise TielineError(f"there is no source {unknown.pop()!r}: see the `sources` view")
-    return model_of(settings.model).train(store, replace(settings, options=options))
+    defaulted = frozenset(options.keys() - settings.options.keys())
+    return model_of(settings.model).train(store, replace(settings, options=options, defaulted=defaulted))
 
 
 def _with_defaults(model: str, given: Mapping[str, Any]) -> dict[str, Any]:

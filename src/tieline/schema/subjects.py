@@ -75,7 +75,7 @@ def add_solvents(revision: Revision, solvents: Sequence[Mixture], molecule_ids: 
     return [ids[key] for key in keys]
 
 
-def geometry_key(molecule_id: int, atoms: list[tuple[str | float, ...]]) -> str:
+def geometry_key(molecule_id: int, atoms: list[tuple[object, ...]]) -> str:
     """Each atom is its element, and x, y and z in m."""
     return hashlib.sha256(repr((molecule_id, atoms)).encode()).hexdigest()
 

@@ -102,7 +102,12 @@ def models() -> None:
 @location_options
 def list_versions(model: str | None, format: str | None, output: Path | None) -> None:
     """List the versions with their held-out scores."""
-    _write_versions(database().models.list(model), format, output)
+    versions = database().models.list(model)
+    # There are hundreds, which would bury the rest.
+    of_one_fluid = versions["scope"].notna() & (model is None and _is_for_reading(format, output))
+    _write_versions(versions[~of_one_fluid], format, output)
+    for name, count in versions[of_one_fluid].groupby("model")["version"].nunique().items():
+        click.echo(f"And {count:,} versions for single fluids or pairs: tieline models list {name}", err=True)
 
 
 @models.command()

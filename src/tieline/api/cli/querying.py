@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # A longer run of one property from one source is summarized.
 _LISTED_VALUES = 6
+_EXTENT = {"count": ("value", "size"), "from_k": ("temperature_k", "min"), "to_k": ("temperature_k", "max")}
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -43,6 +44,8 @@ def show(molecule: str) -> None:
     values = profile.measurements
     is_long = values.groupby(["property", "source"])["value"].transform("size") > _LISTED_VALUES
     runs = values[is_long].groupby(["property", "origin", "source"], as_index=False)
+    is_curve = profile.predictions["temperature_k"].notna()
+    curves = profile.predictions[is_curve].groupby(["property", "model", "version"], as_index=False)
     print_sections(
         {
             "Best values": profile.best_values[["property", "value", "uncertainty", "unit", "origin", "reason"]],
@@ -50,10 +53,11 @@ def show(molecule: str) -> None:
                 ["measurement_id", "property", "phase", "temperature_k", "pressure_pa", "qualifier", "value",
                  "uncertainty", "unit", "origin", "status", "source"]
             ],
-            "Tables": runs.agg(count=("value", "size"), from_k=("temperature_k", "min"), to_k=("temperature_k", "max")),
-            "Predictions": profile.predictions[
+            "Tables": runs.agg(**_EXTENT),
+            "Predictions": profile.predictions[~is_curve][
                 ["property", "value", "lower_95", "upper_95", "unit", "in_domain", "model", "version"]
             ],
+            "Predicted curves": curves.agg(**_EXTENT),
             "Flags": profile.flags[["measurement_id", "rule", "severity", "message"]],
             "Curves": profile.curves,
             "Mixtures": profile.mixtures,

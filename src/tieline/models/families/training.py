@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -102,8 +101,7 @@ class _Training:
     def _plan(self, key: str) -> Plan:
         settings = self._settings
         if settings.only_if_stale and (current := self._current.get(key)):
-            # A version that was trained by hand keeps its sources, test set, options and seed.
-            settings = replace(settings, seed=current.seed, **json.loads(current.settings))
+            settings = settings.as_before(current.seed, **json.loads(current.settings))
         return plan(self._family, self._warehouse, key, settings)
 
     def _is_up_to_date(self, own: Plan) -> bool:

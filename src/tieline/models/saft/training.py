@@ -88,7 +88,11 @@ class _Training:
 
     def choice_for(self, scope: str, keeps_its_own: bool) -> Choice:
         if keeps_its_own and (version := self.current.get(scope)):
-            return Choice(seed=version.seed, **json.loads(version.settings))
+            options = json.loads(version.settings)
+            # A pair that only follows its fluids keeps all its choices.
+            asked = self.settings if self.settings.only_if_stale else TrainSettings(NAME, defaulted=frozenset(options))
+            kept = asked.as_before(version.seed, options.pop("sources"), options=options)
+            return Choice(sorted(kept.sources), seed=kept.seed, **kept.options)
         return self.asked
 
     def trained_on(self, scope: str) -> pd.DataFrame:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -65,7 +64,7 @@ def train(store: Store, settings: TrainSettings) -> list[Trained]:
         _check_size(sum(example.has_curves for example in examples), len(examples), level)
 
         numbers = [np.sort(used["measurement_id"].to_numpy(np.int64)), *(p.areas for p in usable.values())]
-        text = f"{_REVISION}:{''.join([*usable, *sorted(trained_keys)])}"
+        text = f"{_REVISION}:{settings.options['recipe']}:{settings.seed}:{''.join([*usable, *sorted(trained_keys)])}"
         fingerprint = hashlib.sha256(text.encode() + b"".join(part.tobytes() for part in numbers)).hexdigest()
         # A later version that lost to the current one is not made again either.
         made = {v.fingerprint for v in versions if current and v.version >= current.version}
@@ -125,7 +124,7 @@ def _as_before(settings: TrainSettings, version: Version) -> TrainSettings:
     before = json.loads(version.settings)
     options = {name: before[name] for name in ("recipe", "level")}
     kept = {name: before[name] for name in ("sources", "molecules", "test")}
-    return replace(settings, seed=version.seed, options=options, **kept)
+    return settings.as_before(version.seed, options=options, **kept)
 
 
 def _evidence(warehouse: Snapshot, settings: TrainSettings, profiles: pd.DataFrame) -> Evidence:

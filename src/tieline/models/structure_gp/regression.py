@@ -79,7 +79,9 @@ class Regression:
         return float(self.arrays["slope"])
 
     def points(self, features: StructureFeatures) -> Points:
-        return Points(features, Standardizer(*(self.arrays.get(name, np.float32(1)) for name in Standardizer._fields)))
+        return Points(
+            features, Standardizer._make(self.arrays.get(name, np.float32(1)) for name in Standardizer._fields)
+        )
 
     @cached_property
     def basis(self) -> Points:

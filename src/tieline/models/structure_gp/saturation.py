@@ -42,7 +42,8 @@ def fit_curves(fits: Mapping[str, Arrays]) -> Arrays:
 def estimate_curve(fit: Fit, molecules: Molecules, key: str, states: States) -> pd.DataFrame:
     treated = np.flatnonzero(pd.isna(molecules.reasons[states.rows]))
     rows, temperature = np.searchsorted(molecules.rows, states.rows[treated]), states.temperatures[treated]
-    logarithms, covariance, is_sure = (array[rows] for array in _constants(fit, molecules, states.constants))
+    logarithms, covariance, is_sure = _constants(fit, molecules, states.constants)
+    logarithms, covariance, is_sure = logarithms[rows], covariance[rows], is_sure[rows]
     features = molecules.features
     others = molecules.molar_masses[rows] / 1000, features.has_donor[rows], (features.is_alcohol * features.sizes)[rows]
 

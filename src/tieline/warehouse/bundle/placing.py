@@ -73,7 +73,7 @@ class Place:
             with locked(self._lock):
                 held.enter_context(locked(work / "lock"))
             # A swap that was begun and not finished is left for the next export.
-            held.callback(lambda: (work / "old").exists() or shutil.rmtree(work, ignore_errors=True))
+            held.callback(lambda: None if (work / "old").exists() else shutil.rmtree(work, ignore_errors=True))
             (work / "new").mkdir()
             yield work / "new"
             flush_to_disk(*(work / "new").rglob("*"), work / "new")

@@ -40,13 +40,13 @@ _TABLES = {
         ORDER BY rows_read DESC LIMIT 100""",
 }
 
-# One point per held-out molecule, as in the stored metrics.
+# One point per held-out molecule and constant, as in the stored metrics.
 _HELD_OUT = """
     SELECT model, version, p.property, p.unit, inchikey, median(DISTINCT m.value) AS measured, p.value AS predicted,
     upper_95
     FROM training_rows JOIN measurements m USING (measurement_id)
     JOIN current_predictions p USING (model, version, inchikey)
-    WHERE split = 'test' AND p.property = m.property GROUP BY ALL ORDER BY ALL"""
+    WHERE split = 'test' AND p.property = m.property AND p.temperature_k ISNULL GROUP BY ALL ORDER BY ALL"""
 _METRICS = """
     SELECT model, version, property, unit, map(list(metric), list(value)) AS scores
     FROM model_metrics JOIN model_versions USING (model, version, property) JOIN properties USING (property)
