@@ -33,7 +33,8 @@ class RevisionGroup(Revision):
         self._records: dict[str, list[Mapping[str, Any]]] = defaultdict(list)
         self._tables: dict[str, list[pa.Table]] = defaultdict(list)
         self._ids: dict[str, dict[Any, int | None]] = defaultdict(dict)
-        self._topics: set[Hashable] = set()
+        self._added: dict[str, set[int]] = defaultdict(set)
+        self._values: set[Hashable] = set()
 
     def begin(self, action: str) -> None:
         """Go on to the next revision. One that added nothing gives up its number."""
@@ -45,11 +46,13 @@ class RevisionGroup(Revision):
         self.flush()
         return self._first.connection
 
-    def about(self, topics: Iterable[Hashable]) -> sa.Connection:
-        if not self._topics.isdisjoint(topics := set(topics)):
-            self.flush()
-        self._topics |= topics
-        return self._first.connection
+    def to_search(self, values: set[Hashable], system_ids: set[int]) -> sa.Connection | None:
+        """A connection that sees whichever of these values the group has had. None if there can be none at all."""
+        is_repeat = not self._values.isdisjoint(values)
+        self._values |= values
+        if is_repeat:
+            return self.connection
+        return None if system_ids <= self._added["system"] else self._first.connection
 
     def new_ids(self, name: str, count: int = 1) -> range:
         return self._first.new_ids(name, count)
@@ -90,6 +93,7 @@ class RevisionGroup(Revision):
         known: dict[Any, Any] = self.look_up(name, unique, wanted)
         missing = [key for key in wanted if known[key] is None]
         known.update(zip(missing, self.append_new(name, [wanted[key] for key in missing]), strict=True))
+        self._added[name].update(known[key] for key in missing)
         return {key: known[key] for key in wanted}, set(missing)
 
     def flush(self) -> None:
@@ -99,11 +103,6 @@ class RevisionGroup(Revision):
             self._first.is_empty = False  # Its own row of `revision` is among these.
             rows = pa.concat_tables(parts + self._tables.pop(name, []), promote_options="permissive")
             self._first.append(name, rows, is_replayed=True)
-
-
-def connection_about(revision: Revision, topics: Iterable[Hashable]) -> sa.Connection:
-    """A connection that has all that earlier revisions wrote, if they named one of the same topics here."""
-    return revision.about(topics) if isinstance(revision, RevisionGroup) else revision.connection
 
 
 @contextmanager

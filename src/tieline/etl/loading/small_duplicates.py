@@ -10,7 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from tieline.etl.loading.grouping import connection_about
+from tieline.etl.loading.grouping import RevisionGroup
 from tieline.etl.loading.staging import Staging
 from tieline.etl.loading.subjects import StoredSubjects
 from tieline.schema.revision import Revision
@@ -54,6 +54,7 @@ def already_stored(
     columns: Sequence[Mapping[str, Any]],
     stored_subjects: StoredSubjects,
     source_id: int,
+    is_new_source: bool,
 ) -> dict[int, int] | None:
     """For each staged value that the source has given, that measurement. None if a review may have to carry over."""
     subjects, molecule_ids = stored_subjects.keys, stored_subjects.molecule_ids.tolist()
@@ -65,16 +66,17 @@ def already_stored(
         return kept("system", system_id), kept("solvent", solvent_id), geometry_id
 
     system_ids = [kept("system", subject["system_id"]) for subject in subjects]
-    wanted = {
+    wanted: set[Any] = {
         (source_id, system_ids[subject], value)
         for (table,) in staging.read("values")
         for subject, value in zip(table["subject"].to_numpy().tolist(), table["value"].to_numpy().tolist(), strict=True)
     }
-    if not wanted:
-        return {}
-    connection, systems, values = connection_about(revision, wanted), set(system_ids), {value for *_, value in wanted}
+    systems = set(system_ids)
     systems |= {gone for gone, target in merged["system"].items() if target in systems}
-    candidates = _candidates(connection, source_id, systems, values)
+    connection = revision.to_search(wanted, systems) if isinstance(revision, RevisionGroup) else revision.connection
+    if connection is None or is_new_source or not wanted:
+        return {}
+    candidates = _candidates(connection, source_id, systems, {value for *_, value in wanted})
     if not candidates:
         return {}
     shares = connection.exec_driver_sql(_COMPOSITIONS.format(_listed({row[1] for row in candidates})))

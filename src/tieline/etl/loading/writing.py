@@ -52,7 +52,7 @@ class LoadWriter:
         self, location: Location, source_id: int, is_new_source: bool, superseded: Sequence[int]
     ) -> None:
         if not superseded and small_duplicates.is_small(self._staging):
-            given = self._merged, self._staging, self._columns, self._stored, source_id
+            given = self._merged, self._staging, self._columns, self._stored, source_id, is_new_source
             if (found := small_duplicates.already_stored(self._revision, *given)) is not None:
                 self._note_repeated(list(found), list(found.values()))
                 return
