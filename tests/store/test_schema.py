@@ -110,9 +110,10 @@ def test_a_system_is_the_same_in_any_order_and_a_reaction_knows_its_reverse(fill
     ]
 
 
-def test_the_migrations_give_the_declared_schema(filled):
+def test_the_migrations_give_the_declared_schema(each_db):
+    each_db.admin.init()
     assert ScriptDirectory.from_config(alembic_config()).get_current_head() == SCHEMA_VERSION
-    with filled.store.reading() as connection:
+    with each_db.store.reading() as connection:
         context = MigrationContext.configure(connection, opts={"compare_type": connection.dialect.name != "sqlite"})
         is_postgresql = connection.dialect.name == "postgresql"
         triggers = list(connection.scalars(sa.text("SELECT tgname FROM pg_trigger"))) if is_postgresql else []
@@ -160,9 +161,9 @@ def test_a_revision_that_breaks_a_constraint_leaves_nothing(each_db, write, faul
     pd.testing.assert_frame_equal(each_db.sql("FROM revisions"), before)
 
 
-def test_what_is_referred_to_cannot_be_deleted(filled):
+def test_what_is_referred_to_cannot_be_deleted(rich):
     for table in ("point", "series", "data_column", "molecule"):
-        with pytest.raises(TielineError, match=r"constraint|append-only"), filled.store.revision("bad") as revision:
+        with pytest.raises(TielineError, match=r"constraint|append-only"), rich.store.revision("bad") as revision:
             revision.connection.exec_driver_sql(f"DELETE FROM {table}")
 
 
