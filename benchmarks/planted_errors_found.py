@@ -61,7 +61,7 @@ def row(label, values):
 
 if __name__ == "__main__":
     packaged = tieline.open(sys.argv[1]).sql(CONSTANTS)
-    results = pd.concat(judged(packaged, int(seed)) for seed in sys.argv[2:] or (104, 105, 106))
+    results = pd.concat(judged(packaged, int(seed)) for seed in sys.argv[2:] or (107, 108, 109))
     rows = [row(f"Seed {seed}", values) for seed, values in results.groupby("seed")]
     rows += [row("All", results), row("The paper's six properties", results[results["property"].isin(PROPERTIES)])]
     rows += [
