@@ -4,6 +4,7 @@
 """
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -53,4 +54,7 @@ def map_chunks(work: Callable[[Sequence[Item]], Result], items: Sequence[Item], 
         return list(map_jobs(work, chunks))
     from joblib import Parallel, delayed
 
-    return list(Parallel(n_jobs=-1)(map(delayed(work), chunks)))
+    with warnings.catch_warnings():
+        # A worker that has grown is replaced between chunks, and nothing is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+        return list(Parallel(n_jobs=-1)(map(delayed(work), chunks)))

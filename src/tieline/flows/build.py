@@ -51,7 +51,11 @@ def check_and_recommend() -> None:
 @step
 def train_if_stale(model: str) -> int:
     new_versions = sum(trained.is_new for trained in train(current_store(), TrainSettings(model, only_if_stale=True)))
-    progress.say(f"Trained {new_versions} new versions of {model}" if new_versions else f"{model} is up to date")
+    progress.say(
+        f"Trained {new_versions} new version{'s' * (new_versions > 1)} of {model}"
+        if new_versions
+        else f"{model} is up to date"
+    )
     return new_versions
 
 

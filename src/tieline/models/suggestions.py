@@ -64,6 +64,8 @@ def suggest(
             progress.say(f"Nothing to suggest for {version.property}: the molecules all have a value")
             continue
         predicted = constants.on_scale(fit, described)
+        # Or a few molecules far outside the domain would decide everything.
+        predicted = predicted._replace(spread=np.minimum(predicted.spread, fit.arrays["widest"]))
         rows, shares = zip(*islice(choose(fit.arrays, described.features, predicted, *sides), count), strict=True)
         found = molecules.assign(**constants.estimate(fit, described)._asdict()).iloc[list(rows)]
         frames.append(

@@ -35,6 +35,7 @@ NAME = "soft-saft"
 _REVISION = 1
 """Raise it when a change to the fit should make stored versions stale."""
 _WEIGHTS = pd.Series({"vapor_pressure": 1, "saturated_liquid_density": DENSITY_WEIGHT, PAIR_PROPERTY: 1})
+_MOST_EXPLAINED = 3
 _USED = ["measurement_id", "origin", "split"]
 _TRAINED_ON = """
     SELECT model_version_id, measurement_id, origin, split FROM training_row JOIN measurement USING (measurement_id)
@@ -210,8 +211,12 @@ def train(store: Store, settings: TrainSettings) -> list[Trained]:
             next(iter(problems.values()), None)
             or "there are no vapour pressures, densities or binary equilibria to fit: load some, or run `tieline build`"
         )
-    for problem in problems.values():
-        progress.say(f"Skipped: {problem}")
+    if len(problems) > _MOST_EXPLAINED:
+        skipped = "; ".join(names[scope] for scope in problems)
+        progress.say(f"Skipped, as {NAME} cannot fit them (--molecule says why): {skipped}")
+    else:
+        for problem in problems.values():
+            progress.say(f"Skipped: {problem}")
     kept = (training.current[scope] for scope in training.unchanged if scope in training.current)
     trained = [Trained(NAME, version.version, version.property, False, 0) for version in kept]
     with spooled_revision(store, f"train {NAME}") as revision:
