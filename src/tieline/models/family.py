@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 Array = NDArray[np.float64]
 Arrays = Mapping[str, NDArray[Any]]
 
+Z_95 = 1.959964
+
 
 class Estimate(NamedTuple):
     value: Array
@@ -89,6 +91,10 @@ class Family:
     builds_on: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By property, others whose fits inform it, where they have more data. Test molecules are kept out of those too."""
     curves: "Curves | None" = None
+
+    def curves_for(self, key: str) -> "Curves | None":
+        """None for a constant."""
+        return self.curves if self.curves and key in self.curves.properties else None
 
 
 @dataclass(frozen=True)

@@ -166,7 +166,8 @@ def _save(store: Store, versions: Sequence[Version], table: pd.DataFrame, struct
     used = set(zip(table["model"], table["version"], strict=True))
     versions = [version for version in versions if (version.model, version.version) in used]
     with snapshot(store.location) as warehouse:
-        trained = {version: trained_on(warehouse, version) for version in versions}
+        by_id = {version.model_version_id: version for version in versions}
+        trained = {id_: trained_on(warehouse, version) for id_, version in by_id.items()}
     with store.revision("save predictions") as revision:
         ids = subjects.add_molecules(revision, structures.values())
         system_ids = subjects.add_systems(revision, [[structure.inchikey] for structure in structures.values()], ids)
@@ -175,4 +176,4 @@ def _save(store: Store, versions: Sequence[Version], table: pd.DataFrame, struct
             rows = table[
                 (table["model"] == v.model) & (table["version"] == v.version) & (table["property"] == v.property)
             ]
-            write_predictions(revision, v.model_version_id, rows, trained[v])
+            write_predictions(revision, v.model_version_id, rows, trained[v.model_version_id])

@@ -50,8 +50,8 @@ def estimate_all(
     )
     frames = []
     for version, fit in fits.items():
-        if family.curves and version.property in family.curves.properties:
-            found = family.curves.estimate(fit, features, version.property, states)
+        if curves := family.curves_for(version.property):
+            found = curves.estimate(fit, features, version.property, states)
             found = found.assign(temperature_k=states.temperatures).set_axis(molecules.index[states.rows])
         else:
             found = estimate_each(family, fit, features, version.property)

@@ -53,7 +53,7 @@ class Plan:
 
 
 def plan(family: Family, warehouse: Snapshot, key: str, settings: TrainSettings) -> Plan:
-    curves = family.curves if family.curves and key in family.curves.properties else None
+    curves = family.curves_for(key)
     properties = curves.properties if curves else (key,)
     rows = pd.concat([usable_rows(warehouse, name, settings.sources) for name in properties], ignore_index=True)
     if settings.molecules:

@@ -24,10 +24,10 @@ def beside_targets(family: Family, fit: Fit, key: str, rows: pd.DataFrame) -> pd
     targets = targets_of(rows)
     molecules = targets.drop_duplicates("inchikey")
     features = family.features(molecules)
-    if family.curves and key in family.curves.properties:
+    if curves := family.curves_for(key):
         places = pd.Index(molecules["inchikey"]).get_indexer(targets["inchikey"])
         states = States(places, targets["temperature_k"].to_numpy(), NO_CONSTANTS)
-        found = family.curves.estimate(fit, features, key, states)
+        found = curves.estimate(fit, features, key, states)
     else:
         found = estimate_each(family, fit, features, key)
     return found.assign(inchikey=targets["inchikey"], measured=targets["value"])

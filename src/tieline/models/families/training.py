@@ -176,7 +176,7 @@ class _Training:
     def _topped_up(self, versions: Sequence[Version]) -> list[_Result]:
         """With predictions for the molecules that have come since."""
         results, molecules = [], self._molecules
-        constants = {v.property: v for v in versions if self._store.properties()[v.property].is_constant}
+        constants = {v.property: v for v in versions if not self._family.curves_for(v.property)}
         lacks = [~molecules["system_id"].isin(predicted_systems(self._warehouse, v)) for v in constants.values()]
         estimates = {}
         if len(lacking := molecules[np.any(lacks, axis=0)] if lacks else molecules[:0]):

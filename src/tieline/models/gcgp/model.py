@@ -4,12 +4,10 @@ import numpy as np
 import pandas as pd
 
 from tieline.models.families import FamilyModel
-from tieline.models.family import Array, Arrays, Estimate, Family, Fit, Task
+from tieline.models.family import Z_95, Array, Arrays, Estimate, Family, Fit, Task
 from tieline.models.gcgp.features import JobackFeatures
 from tieline.models.gcgp.options import PROPERTIES
 from tieline.models.gcgp.posterior import Design, Posterior
-
-_Z_95 = 1.959964
 
 
 def standardize(inputs: Array, values: Array) -> tuple[Array, Array, dict[str, Array]]:
@@ -35,7 +33,7 @@ def predict_inputs(arrays: Arrays, inputs: Array) -> Estimate:
     posterior, mean, scale = Posterior(arrays), arrays["mean"], arrays["scale"]
     standard, variance = posterior.predict((inputs - mean[:-1]) / scale[:-1])
     value = standard * scale[-1] + mean[-1]
-    half_width = _Z_95 * np.sqrt(variance + posterior.hyper.noise) * scale[-1]
+    half_width = Z_95 * np.sqrt(variance + posterior.hyper.noise) * scale[-1]
     is_inside = ((inputs >= arrays["lowest"]) & (inputs <= arrays["highest"])).all(axis=1)
     # All six properties are positive. Past the noise, most of the interval is the lack of neighbours.
     in_domain = is_inside & (variance <= posterior.hyper.noise) & (value > 0)

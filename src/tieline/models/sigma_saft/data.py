@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tieline.errors import TielineError
+from tieline.models.correlations import ATMOSPHERE_PA
 from tieline.models.saft.data import WINDOW, as_points, fluid_data
 from tieline.models.saft.pure_fit import PRESSURE
 from tieline.models.sigma_saft.descriptors import Profile
@@ -19,7 +20,6 @@ EXTRAS = ("cavity_volume", "dipole_moment", "conductor_screening_energy")
 SCATTER = np.array([0.011, 0.005, 0.07, 0.05])
 """The equation's own misfit to the logarithm of each field of a `Saturation`."""
 
-_ATMOSPHERE_PA = 101325.0
 _CRITICAL_SHARE, _CRITICAL_SCATTER = 0.94, 0.03
 """At the real critical temperature, a fitted equation's vapour pressure is this share of the critical pressure."""
 _QUANTUM_BELOW_K = 50
@@ -91,7 +91,7 @@ def evidence(warehouse: Snapshot, sources: Collection[str], inchikeys: Collectio
     ]
     ends = pd.concat(
         [
-            boiling.assign(temperature=boiling["value"], value=_ATMOSPHERE_PA, scatter=SCATTER[PRESSURE]),
+            boiling.assign(temperature=boiling["value"], value=ATMOSPHERE_PA, scatter=SCATTER[PRESSURE]),
             critical.assign(
                 temperature=critical["inchikey"].map(tc),
                 value=_CRITICAL_SHARE * critical["value"],

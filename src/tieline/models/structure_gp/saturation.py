@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tieline.models.family import Array, Arrays, Fit, States
+from tieline.models.family import Z_95, Array, Arrays, Fit, States
 from tieline.models.structure_gp import constants
 from tieline.models.structure_gp.corresponding_states import EQUATIONS, Fluid, boiling_point
 from tieline.models.structure_gp.molecules import Molecules
@@ -21,7 +21,6 @@ CONSTANTS = (constants.TB, "critical_temperature", "critical_pressure", "critica
 # Relative, where the store has none.
 _USUAL_UNCERTAINTIES = np.array([0.002, 0.004, 0.03, 0.03, 0.015])
 _REDUCED_RANGE = 0.35, 0.99
-_Z_95 = 1.959964
 _STEP = 1e-6
 
 
@@ -53,7 +52,7 @@ def estimate_curve(fit: Fit, molecules: Molecules, key: str, states: States) -> 
     with np.errstate(all="ignore"):
         value, own_error = evaluate(logarithms)
         slopes = np.column_stack([(evaluate(logarithms + step)[0] - value) / _STEP for step in _STEP * np.eye(5)])
-        reach = _Z_95 * np.sqrt(np.einsum("ni,nij,nj->n", slopes, covariance, slopes) + own_error**2)
+        reach = Z_95 * np.sqrt(np.einsum("ni,nij,nj->n", slopes, covariance, slopes) + own_error**2)
         ends = {name: np.exp(value + side * reach) for side, name in enumerate(("lower_95", "value", "upper_95"), -1)}
     critical, (lowest, highest) = np.exp(logarithms[:, 1]), _REDUCED_RANGE
     is_needed = np.abs(slopes) > 0
@@ -77,7 +76,7 @@ def _constants(fit: Fit, molecules: Molecules, known: pd.DataFrame) -> tuple[Arr
     """Per molecule: the constants' logarithms, their covariance, and whether each is measured or in domain."""
     estimates = [constants.estimate(fit.base(key), molecules) for key in CONSTANTS]
     prior = np.log(np.column_stack([found.value for found in estimates]))
-    spread = np.log(np.column_stack([found.upper_95 / found.value for found in estimates])) / _Z_95
+    spread = np.log(np.column_stack([found.upper_95 / found.value for found in estimates])) / Z_95
     covariance = fit.arrays["correlation"] * spread[:, :, None] * spread[:, None, :]
     measured, uncertainty = _measured(known, molecules.rows)
     is_measured = ~np.isnan(measured)
