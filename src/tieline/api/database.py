@@ -8,12 +8,18 @@ import pandas as pd
 from tieline.api.administration import Administration
 from tieline.api.base import AsOf, several
 from tieline.api.curation import Curation
+from tieline.api.electrostatics import Electrostatics
 from tieline.api.exchange import Exchange
 from tieline.api.fluids import Fluids
+from tieline.api.force_fields import ForceFields
 from tieline.api.loading import IngestError, Loading
 from tieline.api.modelling import Modelling
+from tieline.api.observables import Observables
+from tieline.api.potentials import Potentials
 from tieline.api.profiles import Profiles
 from tieline.api.scheduling import Scheduling
+from tieline.api.simulations import Simulations
+from tieline.api.solvents import Solvents
 from tieline.warehouse.read_only import read_only
 from tieline.warehouse.snapshot import snapshot
 
@@ -23,7 +29,22 @@ if TYPE_CHECKING:
 __all__ = ["Database", "IngestError"]
 
 
-class Database(Loading, Curation, Modelling, Fluids, Profiles, Exchange, Scheduling, Administration):
+class Database(
+    Loading,
+    Curation,
+    Modelling,
+    Fluids,
+    Profiles,
+    ForceFields,
+    Simulations,
+    Solvents,
+    Electrostatics,
+    Potentials,
+    Observables,
+    Exchange,
+    Scheduling,
+    Administration,
+):
     """Get one from `tieline.open`. It holds no connection, so it needs no closing. Failures raise TielineError."""
 
     def sql(self, query: str, as_of: AsOf = None) -> pd.DataFrame:

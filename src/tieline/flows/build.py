@@ -77,7 +77,7 @@ def build_flow() -> BuildSummary:
     with on_flow_cluster():
         new_loads = load_packaged_data()
         check_and_recommend()
-        new_versions = sum(train_if_stale(model) for model in KINDS)
+        new_versions = sum(train_if_stale(model) for model, kind in KINDS.items() if kind.is_built)
     report = current_store().location.home / "report.html"
     totals = report_on_store(report)
     return BuildSummary(totals, new_loads, new_versions, export_bundle(), report)

@@ -8,10 +8,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from tieline.errors import TielineError
+from tieline.models.charges import options as charges
+from tieline.models.force_field import options as force_field
 from tieline.models.gcgp import options as gcgp
 from tieline.models.options import Option
+from tieline.models.potential import options as potential
 from tieline.models.saft import options as soft_saft
 from tieline.models.sigma_saft import options as sigma_saft
+from tieline.models.solvent_effects import options as solvent_effects
 from tieline.models.structure_gp import options as structure_gp
 
 if TYPE_CHECKING:
@@ -27,6 +31,8 @@ if TYPE_CHECKING:
 class Kind(NamedTuple):
     module: str
     options: tuple[Option, ...] = ()
+    is_built: bool = True
+    """`build` trains it. The others need data that are not packaged, and answer `predict` only when named."""
 
 
 # In order of preference.
@@ -35,6 +41,10 @@ KINDS = {
     "gcgp": Kind("tieline.models.gcgp.model", gcgp.OPTIONS),
     "soft-saft": Kind("tieline.models.saft.model", soft_saft.OPTIONS),
     "sigma-saft": Kind("tieline.models.sigma_saft.model", sigma_saft.OPTIONS),
+    "force-field": Kind("tieline.models.force_field.model", force_field.OPTIONS, is_built=False),
+    "solvent-effects": Kind("tieline.models.solvent_effects.model", solvent_effects.OPTIONS, is_built=False),
+    "charges": Kind("tieline.models.charges.model", charges.OPTIONS, is_built=False),
+    "potential": Kind("tieline.models.potential.model", potential.OPTIONS, is_built=False),
 }
 
 

@@ -83,7 +83,7 @@ def _choose(
     if model:
         candidates = registry.named(known, model)
     else:
-        candidates = [v for name in KINDS for v in known if v.model == name and v.is_current]
+        candidates = [v for name in KINDS if KINDS[name].is_built for v in known if v.model == name and v.is_current]
     by_property: dict[str, list[Version]] = {}
     for version in candidates:
         chosen = by_property.setdefault(version.property, [])

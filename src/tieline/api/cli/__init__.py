@@ -9,14 +9,20 @@ import click
 
 from tieline.api.cli import (
     administering,
+    electrostatics,
     exchanging,
     fluids,
+    force_fields,
     loading,
     modelling,
+    observables,
+    potentials,
     profiles,
     querying,
     reviewing,
     scheduling,
+    simulations,
+    solvents,
     tracing,
 )
 from tieline.api.cli.options import location_options
@@ -30,7 +36,24 @@ def tieline() -> None:
     """A property database for chemists and chemical engineers. Start with `tieline build`."""
 
 
-for part in (administering, exchanging, fluids, loading, modelling, profiles, querying, reviewing, scheduling, tracing):
+for part in (
+    administering,
+    electrostatics,
+    exchanging,
+    fluids,
+    force_fields,
+    loading,
+    modelling,
+    observables,
+    potentials,
+    profiles,
+    querying,
+    reviewing,
+    scheduling,
+    simulations,
+    solvents,
+    tracing,
+):
     for command in part.COMMANDS:
         tieline.add_command(command)
 

@@ -5,35 +5,46 @@ from typing import Any
 
 import click
 
-from tieline.api.cli.options import FILE, Command, database, location_options, output_options, working
+from tieline.api.cli.options import FILE, database, location_options, output_options, working
 from tieline.api.cli.querying import print_sections
 from tieline.api.cli.scheduling import cluster_option
 from tieline.api.output import write_frame
 from tieline.models.kinds import KINDS
+from tieline.models.options import Option
 
 
-def _own_options(command: Command) -> Command:
-    """Those of every model. Only the ones that are given reach the model."""
-    declared = {option.name: option for kind in KINDS.values() for option in kind.options}
-    for name, (_, default, text, choices) in reversed(declared.items()):
-        owners = ", ".join(model for model, kind in KINDS.items() if name in (option.name for option in kind.options))
-        form: dict[str, Any] = {"type": click.Choice(choices) if choices else type(default)}
-        if default is False or default == ():
-            form = {"is_flag": True} if default is False else {"multiple": True}
-        else:
-            text += f" [default: {default}]"
-        command = click.option(f"--{name.replace('_', '-')}", default=None, help=f"{owners}: {text}", **form)(command)
-    return command
+class _TrainCommand(click.Command):
+    """It has the options of the model that is named, since models give one name different meanings."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        named = next((KINDS[word].options for word in args if word in KINDS), ())
+        ctx.meta["own_options"] = [_as_click_option(option) for option in named]
+        return super().parse_args(ctx, args)
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        return [*ctx.meta.get("own_options", ()), *super().get_params(ctx)]
 
 
-@click.command()
+def _as_click_option(option: Option) -> click.Option:
+    """With no default, so that only what is given reaches the model."""
+    name, default, text, choices = option
+    form: dict[str, Any] = {"type": click.Choice(choices) if choices else type(default)}
+    if default is False or default == ():
+        form = {"is_flag": True} if default is False else {"multiple": True}
+    elif default != "":
+        text += f" [default: {default}]"
+    return click.Option([f"--{name.replace('_', '-')}"], default=None, help=text, **form)
+
+
+@click.command(
+    cls=_TrainCommand, epilog=f"Models: {', '.join(KINDS)}. `tieline train MODEL --help` adds its own options."
+)
 @click.argument("model")
 @click.option("--property", metavar="KEY", multiple=True, help="[default: each of the model's that has enough data]")
 @click.option("--source", metavar="NAME", multiple=True, help="Train only on these sources.")
 @click.option("--molecule", metavar="ID", multiple=True, help="Train only on these molecules.")
 @click.option("--seed", type=int, default=0, show_default=True)
 @click.option("--test", type=FILE, help="Molecules to keep out and score on. [default: a random fifth]")
-@_own_options
 @cluster_option
 @output_options
 @location_options

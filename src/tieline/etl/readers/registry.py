@@ -8,6 +8,13 @@ from tieline.etl.readers.unsupported import unsupported_format
 
 # Each module has a READER. Plain tables come last, since most formats look like one.
 _MODULES: tuple[str, ...] = (
+    "cube",
+    "energy_set",
+    "trajectory",
+    "dhdl",
+    "dipole_series",
+    "spectrum",
+    "hfc_layout",
     "thermoml",
     "cosmo",
     "cosmotherm",

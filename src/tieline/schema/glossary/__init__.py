@@ -3,9 +3,13 @@
 SQL comments, Parquet metadata and the data dictionary all come from this.
 """
 
-from tieline.schema.glossary import core, correlations, curation
+from tieline.schema.glossary import core, correlations, curation, force_fields, observables, reactions
 
-_COLUMNS = core.COLUMNS | correlations.COLUMNS | curation.COLUMNS
+_COLUMNS = {
+    name: text
+    for part in (core, correlations, curation, force_fields, reactions, observables)
+    for name, text in part.COLUMNS.items()
+}
 
 # Names that the public views use in a sense of their own.
 _EXCEPTIONS = {

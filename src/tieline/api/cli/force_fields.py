@@ -1,0 +1,5 @@
+"""Commands for calibrated force fields."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,5 @@
+"""Commands for neural potentials."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,5 @@
+"""Commands for molecular simulations of phase equilibria."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,5 @@
+"""Commands for solvents for reactions."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,5 @@
+"""Electrostatic potentials of molecules."""
+
+from tieline.chem.properties.definition import Property
+
+PROPERTIES: tuple[Property, ...] = ()

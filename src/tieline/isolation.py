@@ -1,0 +1,1 @@
+"""Running work in a process of its own."""

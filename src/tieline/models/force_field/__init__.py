@@ -1,0 +1,1 @@
+"""Lennard-Jones parameters of atom types, calibrated on surrogates of simulations."""

@@ -1,0 +1,1 @@
+"""Neural potentials of the PhysNet type."""

@@ -1,0 +1,1 @@
+"""How solvents change the rate of a reaction."""

@@ -1,0 +1,3 @@
+"""Columns of force fields and their simulations."""
+
+COLUMNS: dict[str, str] = {}

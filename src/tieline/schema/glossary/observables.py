@@ -1,0 +1,3 @@
+"""Columns of simulated observables beside experiment."""
+
+COLUMNS: dict[str, str] = {}

@@ -1,0 +1,3 @@
+"""Columns of reactions."""
+
+COLUMNS: dict[str, str] = {}

@@ -1,0 +1,5 @@
+"""Views of force fields and their simulations."""
+
+from tieline.schema.views.view import View
+
+VIEWS: dict[str, View] = {}

@@ -1,0 +1,5 @@
+"""Views of simulated observables beside experiment."""
+
+from tieline.schema.views.view import View
+
+VIEWS: dict[str, View] = {}
