@@ -64,6 +64,8 @@ class Curve(NamedTuple):
     x_unit: str
     x: Sequence[float]
     y: Sequence[float]
+    temperature_k: float | None = None
+    pressure_pa: float | None = None
 
 
 class ParameterSet(NamedTuple):
@@ -74,6 +76,24 @@ class ParameterSet(NamedTuple):
     """Name, SI value and unit."""
     min_temperature_k: float | None = None
     max_temperature_k: float | None = None
+
+
+class TypeParameters(NamedTuple):
+    """The parameters of one atom type of a typing scheme."""
+
+    scheme: str
+    atom_type: str
+    smarts: str
+    parameters: ParameterSet
+
+
+class RanWith(NamedTuple):
+    """The parameters that a simulation method used."""
+
+    method: str
+    types: tuple[TypeParameters, ...] = ()
+    versions: tuple[tuple[str, int], ...] = ()
+    """Models and version numbers in the store, for all their parameter sets."""
 
 
 # `row` is a position in ROWS, `subject` in Batch.subjects, `column` in Batch.columns, and `component` in the
@@ -147,6 +167,8 @@ class Batch:
     curves: list[Curve] = field(default_factory=list)
     parameter_sets: dict[int, ParameterSet] = field(default_factory=dict, kw_only=True)
     """By row."""
+    ran_with: dict[int, RanWith] = field(default_factory=dict, kw_only=True)
+    """By row. In a batch with no values or curves, it is all that a row needs."""
     place: str = "line"
     """What `number` counts, as it starts a locator: "line", "record", "sheet 'Data', row"."""
     source: Source | None = None
@@ -172,6 +194,7 @@ class BatchBuilder:
         )
         self._curves: list[Curve] = []
         self._parameter_sets: dict[int, ParameterSet] = {}
+        self._ran_with: dict[int, RanWith] = {}
         self.ignored: list[tuple[str, str]] = []
 
     def row(self, number: int, subject: Subject | None, raw_text: str) -> None:
@@ -209,8 +232,23 @@ class BatchBuilder:
     def composition(self, phase: Phase, component: int, amount: float, basis: Basis = "mole_fraction") -> None:
         self._compositions.append((self._row, phase, component, basis, amount))
 
-    def curve(self, column: Column, x_name: str, x_unit: str, x: Sequence[float], y: Sequence[float]) -> None:
-        self._curves.append(Curve(self._row, self._column(column), x_name, x_unit, x, y))
+    def curve(
+        self,
+        column: Column,
+        x_name: str,
+        x_unit: str,
+        x: Sequence[float],
+        y: Sequence[float],
+        *,
+        temperature_k: float | None = None,
+        pressure_pa: float | None = None,
+    ) -> None:
+        self._curves.append(Curve(self._row, self._column(column), x_name, x_unit, x, y, temperature_k, pressure_pa))
+
+    def ran_with(
+        self, method: str, *, types: Sequence[TypeParameters] = (), versions: Sequence[tuple[str, int]] = ()
+    ) -> None:
+        self._ran_with[self._row] = RanWith(method, tuple(types), tuple(versions))
 
     def parameters(self, parameter_set: ParameterSet) -> None:
         self._parameter_sets[self._row] = parameter_set
@@ -242,6 +280,7 @@ class BatchBuilder:
             understood=list(dict.fromkeys((column.heading, describe(column)) for column in self._columns)),
             ignored=self.ignored,
             parameter_sets=self._parameter_sets,
+            ran_with=self._ran_with,
         )
 
     @property

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from tieline.chem.properties import NEEDS_REFERENCE_STATE, Property
 from tieline.errors import ReadError
-from tieline.etl.batch import Batch, Column, Curve, ParameterSet, Source, arrow_table
+from tieline.etl.batch import Batch, Column, Curve, ParameterSet, RanWith, Source, arrow_table
 from tieline.etl.loading.batch_work import BatchWork
 from tieline.etl.loading.subjects import Subjects
 from tieline.etl.quality.single_values import SingleValueChecks
@@ -73,6 +73,8 @@ class Staging:
         self.curves: list[StagedCurve] = []
         self.parameter_sets: list[tuple[int, int, ParameterSet]] = []
         """Each with its row and subject."""
+        self.ran_with: dict[int, RanWith] = {}
+        """By row."""
         self.source: Source | None = None
         self.understood: dict[tuple[str, str], None] = {}
         self.ignored: dict[tuple[str, str], None] = {}
@@ -143,6 +145,11 @@ class Staging:
             if row not in work.bad_rows:
                 is_usable[row] = True
                 self.parameter_sets.append((row + self.row_count, int(subjects[row]), parameter_set))
+        for row, used in batch.ran_with.items():
+            if row not in work.bad_rows:
+                is_usable[row] |= not len(batch.values) and not batch.curves
+                if is_usable[row]:
+                    self.ran_with[row + self.row_count] = used
         rejections = work.rejections(is_usable)
         self.reasons.update(r[2] for r in rejections if r[2] in self.reasons or len(self.reasons) < _KEPT_REASONS)
 

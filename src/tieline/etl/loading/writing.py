@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tieline.etl.loading import duplicates, small_duplicates
 from tieline.etl.loading.corrections import carry_reviews
 from tieline.etl.loading.grouping import NeedsOwnCommit, RevisionGroup
+from tieline.etl.loading.parameters import tie_methods, write_given_sets
 from tieline.etl.loading.staging import Staging
 from tieline.schema.location import Location
 from tieline.schema.merges import redirected, update_redirects
@@ -136,6 +137,7 @@ class LoadWriter:
             report((number + 1) / staging.batch_count)
         self._write_curves(series_ids, column_ids)
         self._write_parameter_sets(load_id)
+        tie_methods(revision, load_id, staging.ran_with.values())
         if self._reviewed:
             carry_reviews(revision, {staged + first_value: id_ for staged, id_ in self._reviewed.items()})
         return {**load, **counts, "load_id": load_id}
@@ -169,6 +171,8 @@ class LoadWriter:
         for curve in staging.curves:
             used["row"][curve.row] = used["series"][curve.series] = used["column"][curve.column] = True
         used["row"][[row for row, _, _ in staging.parameter_sets]] = True
+        if not staging.value_count and not staging.curves:
+            used["row"][list(staging.ran_with)] = True
         return staging.count_lines(used["row"]), used["series"], used["column"], point_count
 
     def _append_used(
@@ -205,7 +209,8 @@ class LoadWriter:
 
     def _write_curves(self, series_ids: NDArray[np.int64], column_ids: NDArray[np.int64]) -> None:
         for _, series, column, curve in self._staging.curves:
-            (point_id,) = self._revision.append_new("point", [{"series_id": series_ids[series]}])
+            state = {"temperature_k": curve.temperature_k, "pressure_pa": curve.pressure_pa}
+            (point_id,) = self._revision.append_new("point", [{"series_id": series_ids[series], **state}])
             (curve_id,) = self._revision.append_new(
                 "curve",
                 [
@@ -222,15 +227,5 @@ class LoadWriter:
             self._revision.append("curve_value", pa.table({name: np.asarray(data) for name, data in samples.items()}))
 
     def _write_parameter_sets(self, load_id: int) -> None:
-        if not self._staging.parameter_sets:
-            return
-        staged, shared = self._staging.parameter_sets, {"load_id": load_id, "parameter_status": "literature"}
-        rows = [{**given._asdict(), **self._stored.keys[subject], **shared} for _, subject, given in staged]
-        self._revision.append(
-            "parameter",
-            [
-                {"parameter_set_id": id_, "parameter": name, "value": value, "unit": unit}
-                for id_, (_, _, given) in zip(self._revision.append_new("parameter_set", rows), staged, strict=True)
-                for name, value, unit in given.values
-            ],
-        )
+        sets = [(self._stored.keys[subject], given) for _, subject, given in self._staging.parameter_sets]
+        write_given_sets(self._revision, load_id, sets)

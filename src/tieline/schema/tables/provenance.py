@@ -80,6 +80,7 @@ method = table(
 method_parameter_set = table(
     "method_parameter_set",
     "One parameter set that a simulation method ran with",
-    link("method_id", primary_key=True),
-    link("parameter_set_id", primary_key=True),
+    key("method_parameter_set_id"),
+    link("method_id", index=True),
+    link("parameter_set_id"),
 )
