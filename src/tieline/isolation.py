@@ -1,1 +1,155 @@
-"""Running work in a process of its own."""
+"""Running work in a process of its own.
+
+A CUDA build of torch crashes a process that holds TensorFlow, so all that needs torch runs in a fresh interpreter.
+That ends when its input closes, so it never outlives this one.
+"""
+
+import gc
+import os
+import pickle
+import pkgutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from itertools import count
+from typing import IO, Any
+
+from tieline import progress
+from tieline.errors import TielineError
+
+_LAST_WORDS_BYTES = 600
+
+
+def in_own_process(function: Callable[..., Any] | str, *args: Any, **keywords: Any) -> Any:
+    """Calls a module-level function, or "package.module:function" where importing that module imports torch.
+
+    Arguments and result are pickled, and the result may hold nothing of torch. Progress bars and messages show here.
+    TielineError and OSError are raised as they are; any other failure becomes a TielineError.
+    """
+    name = function if isinstance(function, str) else f"{function.__module__}:{function.__qualname__}"
+    call = pickle.dumps((name, args, keywords), pickle.HIGHEST_PROTOCOL)
+    with tempfile.TemporaryFile() as output:
+        worker = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=output,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            process_group=0,  # Ctrl-C reaches only this process, which then stops the other.
+        )
+        assert worker.stdin and worker.stdout
+        try:
+            worker.stdin.write(call)
+            worker.stdin.flush()
+            del call
+            kind, answer = _follow(worker.stdout)
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            with suppress(subprocess.TimeoutExpired):
+                worker.wait(10)
+            raise TielineError(_crash(name, worker.returncode, output)) from None
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(worker.pid, signal.SIGKILL)
+            with suppress(BrokenPipeError), worker:  # Closes the pipes, and waits.
+                pass
+    if kind == "error":
+        raise answer
+    return answer
+
+
+class _WithoutTorch(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if module.partition(".")[0] in ("torch", "chemprop", "lightning"):
+            raise TypeError(f"a result that holds {module}.{name} would bring torch into this process")
+        return super().find_class(module, name)
+
+
+def _follow(messages: IO[bytes]) -> tuple[str, Any]:
+    """Shows the other process's progress until its result or error comes."""
+    bars: dict[int, tuple[ExitStack, Callable[[float], None]]] = {}
+    with ExitStack() as shown:
+        while True:
+            match _WithoutTorch(messages).load():
+                case "say", text:
+                    progress.say(text)
+                case "open", task, description:
+                    stack = shown.enter_context(ExitStack())
+                    bars[task] = stack, stack.enter_context(progress.bar(description))
+                case "update", task, share:
+                    bars[task][1](share)
+                case "close", task:
+                    bars.pop(task)[0].close()
+                case kind, answer:
+                    return kind, answer
+
+
+def _crash(name: str, status: int | None, output: IO[bytes]) -> str:
+    if status == -signal.SIGKILL:
+        return f"the process that ran {name} was killed, which most often means that memory ran out"
+    output.seek(max(0, output.seek(0, os.SEEK_END) - _LAST_WORDS_BYTES))
+    last_line = output.read().decode(errors="replace").strip().rpartition("\n")[2]
+    cause = signal.strsignal(-status) if status and status < 0 else f"exit status {status}"
+    return f"the process that ran {name} crashed ({cause})" + (f": {last_line}" if last_line else "")
+
+
+class _Relay:
+    """Stands where the progress display would, and sends on what it is told."""
+
+    def __init__(self, messages: IO[bytes]) -> None:
+        self.console = self
+        self._messages, self._lock, self._tasks = messages, threading.Lock(), count()
+
+    def send(self, *message: Any) -> None:
+        whole = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+        with self._lock:
+            self._messages.write(whole)
+            self._messages.flush()
+
+    def print(self, text: str, **_: Any) -> None:
+        self.send("say", text)
+
+    def add_task(self, description: str, **_: Any) -> int:
+        task = next(self._tasks)
+        self.send("open", task, description)
+        return task
+
+    def update(self, task: int, completed: float, **_: Any) -> None:
+        self.send("update", task, float(completed))
+
+    def remove_task(self, task: int) -> None:
+        self.send("close", task)
+
+
+def _end_with_parent() -> None:
+    os.read(0, 1)
+    os.killpg(0, signal.SIGKILL)
+
+
+def _serve() -> None:
+    relay = _Relay(os.fdopen(os.dup(1), "wb"))
+    os.dup2(2, 1)  # What a library prints must not mix with the messages.
+    progress._display.set(relay)  # type: ignore[arg-type]
+    sys.modules["tensorflow"] = None  # type: ignore[assignment]  # Some libraries import it if they can.
+    name, args, keywords = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    try:
+        gc.disable()  # Collecting takes a good part of an import's time.
+        function = pkgutil.resolve_name(name)
+        gc.freeze()
+        gc.enable()
+        relay.send("result", function(*args, **keywords))
+    except (TielineError, OSError) as error:
+        relay.send("error", error)
+    except Exception as error:
+        failure = TielineError(f"{name} failed: {type(error).__name__}: {error}")
+        failure.add_note(traceback.format_exc())
+        relay.send("error", failure)
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,0 +1,86 @@
+"""Work in a process of its own: what comes back, and that it never outlives its caller."""
+
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from tieline import progress
+from tieline.errors import TielineError, UnitError
+from tieline.isolation import in_own_process
+
+WORK = """
+import ctypes, importlib.util, os, pathlib, time
+from tieline import progress
+from tieline.errors import UnitError
+
+def add(a, b):
+    print("chatter")
+    with progress.bar("Adding") as advance:
+        advance(0.5)
+        progress.say("half way")
+    return a + b, importlib.util.find_spec("tensorflow")
+
+def refuse():
+    raise UnitError("no unit")
+
+def crash():
+    ctypes.string_at(0)
+
+def linger(path):
+    pathlib.Path(path + ".new").write_text(str(os.getpid()))
+    os.rename(path + ".new", path)
+    time.sleep(600)
+"""
+
+
+@pytest.fixture(autouse=True)
+def work(tmp_path, monkeypatch):
+    (tmp_path / "work.py").write_text(WORK)
+    monkeypatch.syspath_prepend(tmp_path)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_result_and_messages_come_back_and_tensorflow_is_out_of_reach(capfd):
+    with progress.shown():
+        assert in_own_process("work:add", 1, b=2) == (3, None)
+    assert capfd.readouterr() == ("", "half way\n")
+
+
+def test_failures_name_their_cause():
+    with pytest.raises(UnitError, match="no unit"):
+        in_own_process("work:refuse")
+    with pytest.raises(TielineError, match="work:add failed: TypeError"):
+        in_own_process("work:add", 1, "a")
+    with pytest.raises(TielineError, match=r"work:crash crashed \(Segmentation fault"):
+        in_own_process("work:crash")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_it_ends_with_an_unguarded_script(tmp_path, stop):
+    (tmp_path / "script.py").write_text(
+        "import signal, sys, work\nfrom tieline.isolation import in_own_process\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\nin_own_process(work.linger, sys.argv[1])"
+    )
+    pid = tmp_path / "pid"
+    with subprocess.Popen([sys.executable, tmp_path / "script.py", pid], stderr=subprocess.DEVNULL) as script:
+        wait_until(pid.exists)
+        worker = psutil.Process(int(pid.read_text()))
+        script.send_signal(stop)
+
+    def has_ended():
+        try:
+            return worker.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    wait_until(has_ended)
