@@ -5,8 +5,8 @@ Usage, from the repository's root:
     git archive RELEASE src | tar -x -C FOLDER
     PYTHONPATH=FOLDER/src:tests python tests/released/record.py tests/released/VERSION.tar.xz
 
-The archive has a folder for each kind of store. In each are the data folder, a bundle, the rows of every view, and
-each model version's predictions for molecules that are not in the store. PostgreSQL's also has the server's dump.
+The archive has a folder for each kind of store. In each are the data folder, a bundle, a backup, the rows of every
+view, and each model version's predictions. PostgreSQL's also has the server's dump.
 """
 
 import json
@@ -20,12 +20,14 @@ from pathlib import Path
 import numpy as np
 import postgres_server
 import printouts
+from sigma import test_model as refrigerants
 from synthetic import boiling_point, boiling_table, chain_molecules
 
 import tieline
 from tieline.warehouse.snapshot import snapshot
 
 UNSEEN = ["CC(C)CO", "CCCCCCCCCl", "Cc1ccccc1C", "CC(C)C(=O)O", "FC(F)(F)CF", "C1CCOC1", "[Na+].[Cl-]"]
+FLUIDS = ["R32", "R125", "FC(F)C(F)F"]
 SIGNED = {"reason": "synthetic", "by": "a test"}
 
 
@@ -69,12 +71,20 @@ def fill(db, folder):
     db.review.reject(5, **SIGNED)
     db.train("gcgp", property="normal_boiling_temperature", seed=1)
     db.models.promote("gcgp:1")
+    refrigerants.fill(db, folder)
+    db.train("soft-saft", molecule=["R32", "R125"])
+    db.train("sigma-saft")
 
 
 def record(db, folder):
     db.export(folder / "bundle")
-    names = [f"{row.model}:{row.version}" for row in db.models.list().itertuples()]
-    predictions = {name: db.predict(UNSEEN, model=name).to_dict("list") for name in names}
+    db.admin.backup(folder / "backup")
+    predictions = {}
+    for row in db.models.list().itertuples():
+        name, asked = f"{row.model}:{row.version}", {"molecules": UNSEEN}
+        if "saft" in row.model:
+            asked = {"molecules": FLUIDS, "temperature": 273.15}
+        predictions[name] = db.predict(**asked, model=name).to_dict("list")
     (folder / "predictions.json").write_text(json.dumps(predictions, default=str))
     with snapshot(db.location) as warehouse:
         views = {name: warehouse.arrow(f"FROM {name}").to_pydict() for name in warehouse.views}

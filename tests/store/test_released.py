@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from released_stores import ARCHIVES, unpack
 
+import tieline
 from tieline.schema.files import sha256_of
 from tieline.warehouse.snapshot import snapshot
 
@@ -37,7 +38,8 @@ def test_every_view_has_the_rows_that_it_had(released, has_warehouse):
 def test_each_model_version_predicts_what_it_did(released):
     assert {name.partition(":")[0] for name in released.predictions} >= {"gcgp", "structure-gp"}
     for name, then in released.predictions.items():
-        now = released.db.predict(then["input"], model=name)
+        temperatures = pd.Series(then.get("temperature_k")).dropna().unique()
+        now = released.db.predict(dict.fromkeys(then["input"]), model=name, temperature=temperatures)
         # structure-gp works in single precision, so its last digits depend on the processor.
         for column, tolerance in {"value": 1e-4, "lower_95": 1e-3, "upper_95": 1e-3}.items():
             assert list(now[column]) == pytest.approx(then[column], rel=tolerance, nan_ok=True), (name, column)
@@ -54,6 +56,21 @@ def test_work_goes_on(released, write):
     db.models.promote("gcgp:3")
     assert len(db.models.diff("structure-gp:1", "gcgp:3")) > 0
     assert db.sql("SELECT status FROM provenance WHERE measurement_id = 3").iat[0, 0] == "rejected"
+
+
+def test_its_bundle_imports_and_its_backup_restores(tmp_path):
+    """Those of the first release, which had no backups, are among the tests of imports."""
+    for archive in ARCHIVES[1:]:
+        released = unpack(tmp_path / archive.stem, archive=archive)
+        imported, restored = (tieline.open(tmp_path / archive.stem / name) for name in ("imported", "restored"))
+        imported.import_(released.bundle)
+        restored.admin.restore(released.bundle.with_name("backup"))
+        exported = pq.read_table(released.bundle / "measurements.parquet")["value"].to_pylist()
+        for db, values in ((imported, exported), (restored, released.views["measurements"]["value"])):
+            assert sorted(db.sql("FROM measurements")["value"]) == sorted(values)
+            then = released.predictions["soft-saft:1"]
+            now = db.predict(dict.fromkeys(then["input"]), model="soft-saft:1", temperature=273.15)
+            assert list(now["value"]) == pytest.approx(then["value"], nan_ok=True)
 
 
 def test_its_bundle_is_whole_and_a_new_export_may_replace_it(released):
