@@ -13,10 +13,10 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from importlib.metadata import version
-from importlib.util import find_spec
 from typing import Any
 
 from tieline.errors import PassingError, TielineError
+from tieline.extras import require_extra
 from tieline.parallel import spread_over
 
 # An adaptive cluster starts its workers only once there is work.
@@ -27,7 +27,7 @@ _MOST_IN_FLIGHT = 128
 @contextmanager
 def on_cluster(address: str) -> Iterator[None]:
     """For commands, which start no Prefect. Raises PassingError if the scheduler is out of reach."""
-    require_extra()
+    require_extra("cluster", "a cluster")
     from distributed import Client
 
     with ExitStack() as stack, _using(lambda: stack.enter_context(Client(address, set_as_default=False))):
@@ -42,18 +42,13 @@ def on_flow_cluster(address: str | None = None) -> Iterator[None]:
     with ExitStack() as stack:
         runner: Any = getattr(FlowRunContext.get(), "task_runner", None)
         if address:
-            require_extra()
+            require_extra("cluster", "a cluster")
             from prefect_dask.task_runners import DaskTaskRunner
 
             runner = stack.enter_context(DaskTaskRunner(address=address))
         if hasattr(type(runner), "client"):
             stack.enter_context(_using(lambda: runner.client))
         yield
-
-
-def require_extra() -> None:
-    if find_spec("prefect_dask") is None:
-        raise TielineError("a cluster needs the `cluster` extra: pip install 'tieline[cluster]'")
 
 
 @contextmanager

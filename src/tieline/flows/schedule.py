@@ -23,7 +23,7 @@ from pydantic import (
 
 from tieline.errors import TielineError
 from tieline.etl.loading.settings import LoadSettings, load_settings
-from tieline.flows.cluster import require_extra
+from tieline.extras import require_extra
 from tieline.models.kinds import kind_of
 from tieline.warehouse.export import check_options
 
@@ -207,7 +207,7 @@ class Schedule(_Table):
     def check(self, home: Path) -> None:
         """What a run would find out only later. Raises TielineError."""
         if self.cluster:
-            require_extra()
+            require_extra("cluster", "a cluster")
         for name, job in self.jobs.items():
             self.next_runs(name, 1)
             for inbox in job.inbox:
