@@ -182,7 +182,11 @@ def _members(file: InputFile, budget: _Budget) -> Iterator[tuple[str, Any, float
         return _tar_members(file, budget)
     if file.head_bytes.startswith(b"PK\x03\x04"):
         with zipfile.ZipFile(file.path) as archive:
-            is_workbook = {"[Content_Types].xml", "mimetype"} & set(archive.namelist())
+            names = set(archive.namelist())
+            if names and all(name.endswith(".npy") for name in names):  # NumPy's .npz, whose arrays belong together
+                budget.require(sum(member.file_size for member in archive.infolist()), len(names))
+                return None
+        is_workbook = {"[Content_Types].xml", "mimetype"} & names
         return None if is_workbook else _zip_members(file, budget)
     return None
 
