@@ -2,4 +2,6 @@
 
 import click
 
-COMMANDS: tuple[click.Command, ...] = ()
+GROUP = click.Group("force-field", help="Compare typing schemes, propose and run simulations, report and export.")
+
+COMMANDS: tuple[click.Command, ...] = (GROUP,)
