@@ -21,6 +21,10 @@ class ReadError(TielineError):
     """A file cannot be loaded. Nothing of it is stored."""
 
 
+class SkippedError(ReadError):
+    """A known file that holds nothing to load. It is listed with this reason, and is no failure."""
+
+
 class PassingError(TielineError):
     """A server or storage is out of reach for now. The same call may succeed later, so schedules retry it."""
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 import pyarrow as pa
 
+from tieline.chem.atom_types import pattern_of, with_hydrogens
 from tieline.schema.views.fragments import join_kept
 from tieline.warehouse.snapshot import Snapshot
 
@@ -22,6 +23,8 @@ class Trace(NamedTuple):
     """Those of the model versions, each with its file and line. The molecule's own come first."""
     used_by: pd.DataFrame
     """All that was derived from the measurements asked about, with how many of them it used."""
+    parameters: pd.DataFrame
+    """The atom types that simulated values ran with."""
 
 
 class Start(NamedTuple):
@@ -94,10 +97,14 @@ def trace(warehouse: Snapshot, start: Start, **asked: str | int | None) -> Trace
         ORDER BY property, model""",
         f"""SELECT model, version, property, is_current, is_stale, revision, created_at, seed, code_version
         FROM model_versions SEMI JOIN {versions} USING (model, version) ORDER BY ALL""",
-        f"""SELECT measurement_id, name, property, temperature_k, value, unit, status, corrects_id, {_WHERE_FROM},
+        f"""SELECT measurement_id, name, property, temperature_k, value, unit, status, corrects_id, method,
+            {_WHERE_FROM},
             measurement_id IN (SELECT measurement_id FROM recommendation_input
                 WHERE recommendation_id IN (SELECT recommendation_id FROM best_values)) AS in_best_value
-        FROM provenance SEMI JOIN shown_values USING (measurement_id) ORDER BY measurement_id""",
+        FROM provenance SEMI JOIN shown_values USING (measurement_id)
+        LEFT JOIN (SELECT measurement_id, method FROM measurement JOIN data_column USING (data_column_id)
+            JOIN method USING (method_id)) USING (measurement_id)
+        ORDER BY measurement_id""",
         """SELECT measurement_id, rule, severity, message FROM quality_flags
         SEMI JOIN shown_values USING (measurement_id) ORDER BY ALL""",
         """SELECT measurement_id, source, decision, correction_id, reviewer, reason, created_at, is_latest FROM reviews
@@ -113,5 +120,21 @@ def trace(warehouse: Snapshot, start: Start, **asked: str | int | None) -> Trace
         SELECT result, result_id, label, property, is_current, is_stale, revision, values_used
         FROM used JOIN derived_results USING (result, result_id)
         ORDER BY result = 'recommendation', NOT is_current, result, result_id""",
+        """SELECT method, r.version, scheme, atom_type, smarts, sigma_m, epsilon_k, charge_e, list(smiles) AS molecules
+        FROM (SELECT DISTINCT method, version, inchikey FROM force_field_runs
+            SEMI JOIN chosen_provenance USING (measurement_id)) r
+        JOIN force_field_parameters p USING (method) JOIN molecule USING (inchikey)
+        WHERE p.version ISNULL OR p.version = r.version GROUP BY ALL ORDER BY ALL""",
     )
-    return Trace(*(warehouse.frame(query, **chosen) for query in queries))
+    found = Trace(*(warehouse.frame(query, **chosen) for query in queries))
+    return found._replace(parameters=_that_occur(found.parameters))
+
+
+def _that_occur(types: pd.DataFrame) -> pd.DataFrame:
+    """A force field may have types for many other molecules."""
+    molecules = {smiles: with_hydrogens(smiles) for smiles in types["molecules"].explode().unique()}
+    occurs = [
+        (pattern := pattern_of(smarts)) is not None and any(molecules[s].HasSubstructMatch(pattern) for s in smiles)
+        for smarts, smiles in zip(types["smarts"], types["molecules"], strict=True)
+    ]
+    return types.loc[occurs].drop(columns="molecules").reset_index(drop=True)

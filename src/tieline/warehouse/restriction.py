@@ -28,7 +28,10 @@ _FOUND = {
             reaction_id, coalesce(load_id IN (FROM hidden_load), false) AS is_hidden
         FROM (FROM {series} WHERE load_id NOTNULL
             UNION ALL BY NAME SELECT system_id, load_id FROM {parameter_set} WHERE load_id NOTNULL
-            UNION ALL BY NAME SELECT solvent_id, load_id FROM {solvent_descriptor}) s
+            UNION ALL BY NAME SELECT solvent_id, load_id FROM {solvent_descriptor}
+            UNION ALL BY NAME SELECT solvent_id, load_id FROM {solvent} JOIN {load} USING (revision)
+            UNION ALL BY NAME SELECT solvent_id, load_id FROM {data_column}
+                JOIN {solvent} ON content_key = reference_state) s
         LEFT JOIN {solvent} solvent USING (solvent_id)""",
     "used_by": """FROM used_as_given UNION ALL
         SELECT coalesce(kept_system_id, system_id), geometry_id, coalesce(kept_solvent_id, solvent_id), reaction_id,
@@ -42,7 +45,9 @@ _FOUND = {
     "quotable_measurement": """SELECT measurement_id FROM {measurement} JOIN {point} USING (point_id)
         JOIN {series} USING (series_id) LEFT JOIN {system_redirect} USING (system_id)
         WHERE system_id IN (FROM quotable_system) OR kept_system_id IN (FROM quotable_system)
-            OR reaction_id IN (FROM quotable_reaction)""",
+            OR reaction_id IN (FROM quotable_reaction)
+            OR reaction_id IN (SELECT reaction_id FROM {reaction_species}
+                SEMI JOIN quotable_molecule USING (molecule_id))""",
     # A structure that only restricted sources mention may itself be the secret.
     "hidden_molecule": """SELECT molecule_id FROM (
             SELECT molecule_id, is_hidden FROM used_by JOIN {system_component} USING (system_id)
@@ -55,7 +60,10 @@ _FOUND = {
     "hidden_geometry": "SELECT geometry_id FROM used_by GROUP BY 1 HAVING bool_and(is_hidden)",
     "hidden_reaction": """SELECT reaction_id FROM used_by GROUP BY 1 HAVING bool_and(is_hidden)
         UNION SELECT reaction_id FROM {reaction_species} SEMI JOIN hidden_molecule USING (molecule_id)""",
-    "hidden_method": "SELECT method_id FROM {data_column} GROUP BY 1 HAVING bool_and(load_id IN (FROM hidden_load))",
+    "hidden_method": """SELECT method_id FROM (SELECT method_id, load_id FROM {data_column}
+            UNION ALL SELECT method_id, load_id FROM {method_parameter_set}
+                JOIN {parameter_set} USING (parameter_set_id) WHERE load_id NOTNULL)
+        GROUP BY 1 HAVING bool_and(load_id IN (FROM hidden_load))""",
     "tainted_version": """SELECT DISTINCT model_version_id FROM {training_row}
         SEMI JOIN hidden_measurement USING (measurement_id)""",
     # A fit to one molecule or pair repeats its data. Settings are never rewritten, so they must name no secret.
@@ -69,6 +77,10 @@ _FOUND = {
         UNION SELECT model_version_id FROM {model_version} JOIN restricted_source ON contains(settings, as_json)""",
     "hidden_parameter_set": """SELECT parameter_set_id FROM {parameter_set}
         SEMI JOIN tainted_version USING (model_version_id)""",
+    # A pattern may spell a whole molecule.
+    "hidden_atom_type": """SELECT atom_type_id FROM {atom_type} EXCEPT SELECT atom_type_id FROM {parameter_set}
+        ANTI JOIN hidden_load USING (load_id) ANTI JOIN hidden_model_version USING (model_version_id)
+        ANTI JOIN hidden_parameter_set USING (parameter_set_id)""",
     # A model comes close to the values that it trained on, for stereoisomers too.
     "hidden_prediction": """SELECT prediction_id FROM {prediction} SEMI JOIN tainted_version USING (model_version_id)
         WHERE reaction_id IN (FROM quotable_reaction) OR system_id IN (FROM quotable_system)
@@ -106,6 +118,19 @@ _ONLY = {
     # A store that imports the bundle is to recommend and fit anew, from the values that it has.
     "step_run": "step LIKE 'check %'",
 }
+# Runs that were made with a version give away its parameters, and through them what it was trained on.
+_RESTRICTED = """
+    WITH RECURSIVE derivation AS MATERIALIZED (
+        SELECT DISTINCT source_id, derived_id
+        FROM (SELECT DISTINCT model_version_id, source_id AS derived_id
+            FROM method_parameter_set JOIN parameter_set USING (parameter_set_id)
+            JOIN data_column d USING (method_id) JOIN load l ON l.load_id = d.load_id)
+        JOIN training_row USING (model_version_id) JOIN measurement USING (measurement_id)
+        JOIN data_column USING (data_column_id) JOIN load USING (load_id)),
+    found AS (
+        SELECT source_id FROM load WHERE is_restricted
+        UNION SELECT derived_id FROM found JOIN derivation USING (source_id))
+    SELECT source_id, source FROM source SEMI JOIN found USING (source_id) ORDER BY 1"""
 _COUNTED = {
     "sources": "FROM hidden_source",
     "measurements": "FROM hidden_measurement",
@@ -127,8 +152,8 @@ def narrow(warehouse: Snapshot, table: str, query: str) -> None:
 
 
 def restricted_sources(warehouse: Snapshot) -> dict[int, str]:
-    query = "SELECT source_id, source FROM source WHERE source_id IN (SELECT source_id FROM load WHERE is_restricted)"
-    return dict(warehouse.execute(f"{query} ORDER BY 1").fetchall())
+    """Also those of simulations that ran with a version that was trained on one."""
+    return dict(warehouse.execute(_RESTRICTED).fetchall())
 
 
 def hide_private(warehouse: Snapshot) -> None:

@@ -13,7 +13,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from tieline.errors import IdentityError, ReadError, TielineError, UnitError
+from tieline.errors import IdentityError, ReadError, SkippedError, TielineError, UnitError
 from tieline.etl.batch import Batch
 from tieline.etl.loading.duplicates import repeated_in_file
 from tieline.etl.loading.identities import Identities, Knowledge
@@ -92,7 +92,7 @@ def read_packet(packet: Packet) -> list[ReadFile | ReadError | None]:
             with blaming_the_file():
                 yield
         except (TielineError, OSError) as error:
-            results[index] = ReadError(str(error))
+            results[index] = (SkippedError if isinstance(error, SkippedError) else ReadError)(str(error))
 
     for index, small in enumerate(packet.files):
         with small.on_disk() as file, alone(index):

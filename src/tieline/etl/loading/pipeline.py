@@ -9,7 +9,7 @@ from functools import partial
 from itertools import groupby, takewhile
 from typing import Any
 
-from tieline.errors import PassingError, ReadError, TielineError, is_passing
+from tieline.errors import PassingError, ReadError, SkippedError, TielineError, is_passing
 from tieline.etl.inputs import NotLoaded
 from tieline.etl.loading import packets
 from tieline.etl.loading.identities import Knowledge, Stamp
@@ -112,7 +112,7 @@ def _unchanged(store: Store, entry: SmallFile, settings: LoadSettings) -> Outcom
             reader = reader_for(file)
         return unchanged(store, Original(file.name, entry.sha256, reader.name, reader.version), settings)
     except ReadError as error:
-        return Outcome(entry.name, "failed", str(error))
+        return _not_loaded(entry.name, error)
 
 
 def _write(
@@ -123,7 +123,7 @@ def _write(
     may_share = True
     for index, (entry, read) in enumerate(files):
         if isinstance(read, ReadError):
-            yield Outcome(entry.name, "failed", str(read))
+            yield _not_loaded(entry.name, read)
             continue
         if not done and may_share:
             run = takewhile(lambda pair: pair[1] is not None, files[index:])
@@ -166,4 +166,10 @@ def _attempt(name: str, load: Callable[[], Outcome]) -> Outcome:
     except (TielineError, OSError) as error:
         if is_passing(error):
             raise PassingError(str(error)) from None
-        return Outcome(name, "failed", str(error), can_retry=not isinstance(error, ReadError))
+        return _not_loaded(name, error)
+
+
+def _not_loaded(name: str, error: Exception) -> Outcome:
+    if isinstance(error, SkippedError):
+        return Outcome(name, "skipped", str(error))
+    return Outcome(name, "failed", str(error), can_retry=not isinstance(error, ReadError))

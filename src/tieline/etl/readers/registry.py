@@ -14,7 +14,7 @@ _MODULES: tuple[str, ...] = (
     "dhdl",
     "dipole_series",
     "spectrum",
-    "hfc_layout",
+    "force_field",
     "thermoml",
     "cosmo",
     "cosmotherm",

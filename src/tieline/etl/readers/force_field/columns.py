@@ -1,0 +1,74 @@
+"""The columns that make a table one of force-field runs."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from tieline.chem.units import conversion
+from tieline.errors import ReadError, UnitError
+from tieline.etl.readers.table.grammar import set_off_unit
+from tieline.models.correlations import GAS_CONSTANT
+from tieline.schema.views.force_fields import ELEMENTARY_CHARGE_C
+
+UNITS = {"sigma": "m", "epsilon": "K", "charge": "C"}
+
+_SPELLINGS = {"σ": "sigma", "ε": "epsilon", "eps": "epsilon"}
+_OF_TYPE = re.compile(r"(?i)(sigma|σ|epsilon|eps|ε|charge|smarts)[_ ]([^\s/(\[,]+)(?: ?/ ?k_?b?(?= ?[(\[/]))?(.*)")
+_OF_ROW = re.compile(r"(?i)scheme|ran[_ ]with")
+
+
+class Role(NamedTuple):
+    kind: str
+    """sigma, epsilon, charge, smarts, scheme or ran_with."""
+    atom_type: str = ""
+    unit: str = ""
+
+
+def roles_of(headings: Sequence[str], mapping: Mapping[str, str]) -> dict[int, Role]:
+    """By position. Empty for any other table: sigma_T may be an uncertainty, and epsilon_r a permittivity."""
+    roles = {index: role for index, text in enumerate(headings) if (role := role_of(mapping.get(text, text)))}
+    for index, role in roles.items():
+        if not role.unit and (written := role_of(headings[index])):
+            roles[index] = role._replace(unit=written.unit)
+    named = {role[:2] for role in roles.values()}
+    is_of_runs = any(
+        kind == "ran_with" or (kind == "sigma" and (("epsilon", name) in named or _is_length(unit)))
+        for kind, name, unit in roles.values()
+    )
+    return roles if is_of_runs else {}
+
+
+def role_of(text: str) -> Role | None:
+    """From a heading, or from the KEY[:UNIT] that --map gives it."""
+    if _OF_ROW.fullmatch(text):
+        return Role(text.lower().replace(" ", "_"))
+    if not (found := _OF_TYPE.fullmatch(re.sub(":", " ", text, count=1))):
+        return None
+    rest, unit = set_off_unit(found[3])
+    return Role(_SPELLINGS.get(kind := found[1].lower(), kind), found[2], found[3].strip() if rest else unit or "")
+
+
+def _is_length(unit: str) -> bool:
+    try:
+        return not conversion(unit, "m").molar_mass_power
+    except UnitError:
+        return False
+
+
+def factor_to_si(heading: str, role: Role) -> float:
+    """Raises ReadError unless the unit fits."""
+    if role.kind == "charge" and role.unit in ("", "e"):
+        return ELEMENTARY_CHARGE_C
+    if role.kind == "epsilon" and role.unit.lower() in ("k", "kelvin"):
+        return 1.0
+    try:
+        found = conversion(role.unit, "J/mol" if role.kind == "epsilon" else UNITS[role.kind])
+        if not found.molar_mass_power:
+            return found.scale / (GAS_CONSTANT if role.kind == "epsilon" else 1)
+    except UnitError:
+        pass
+    usual = {"sigma": "angstrom or nm", "epsilon": "K or kJ/mol", "charge": "e"}[role.kind]
+    raise ReadError(
+        f"column {heading!r} needs a unit such as {usual}. Write it in the heading, or give it with"
+        f' --map "{heading}={role.kind}_{role.atom_type}:UNIT"'
+    )
