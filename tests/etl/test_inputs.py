@@ -60,8 +60,6 @@ def test_compressed_files_and_archives(db, tmp_path, name, content):
         (lambda: gzip.compress(bytes(3_000_000)), "unpacks to over"),
         (lambda: zipped(a=zipped(b=zipped(c=zipped(d=CSV)))), "nested"),
         (lambda: b"", "empty"),
-        (lambda: b"a\nb\n" + b" 1 0.0 0.0 0.5\n" * 4 + b" 1 1.0 0.0 0.0 0.0\n 0.3\n", "cube file"),
-        (lambda: b'@ title "x"\n@TYPE xy\n0 1\n', "xvg"),
         (lambda: bytes(range(256)), "format"),
     ],
 )

@@ -9,7 +9,7 @@ import pytest
 from CoolProp.CoolProp import get_fluid_param_string
 from saft.refrigerants import FLUIDS
 
-from tieline import TielineError
+from tieline import TielineError, extras
 from tieline.chem import quantum
 from tieline.chem.geometry import perceive
 from tieline.chem.structure import connectivity, from_smiles
@@ -19,7 +19,7 @@ from tieline.etl.sources.profile_records import PACKAGED, record
 from tieline.flows.runtime import flows_on
 from tieline.models.saft.constants import DEBYE
 
-needs_pyscf = pytest.mark.skipif(not quantum.find_spec("pyscf"), reason="the quantum extra is not installed")
+needs_pyscf = pytest.mark.skipif(not extras.find_spec("pyscf"), reason="the quantum extra is not installed")
 RECORDS = {fields["smiles"]: fields for fields in map(json.loads, PACKAGED.path.read_text().splitlines())}
 REFRIGERANTS = {name: from_smiles(get_fluid_param_string(name, "SMILES")).smiles for name in FLUIDS}
 
@@ -85,7 +85,7 @@ def test_what_cannot_be_computed_keeps_its_row_and_stores_nothing(db, smiles, re
 
 def test_without_the_extra_only_new_molecules_fail(db, monkeypatch):
     load_profiles(db.store)
-    monkeypatch.setattr(quantum, "find_spec", lambda name: None)
+    monkeypatch.setattr(extras, "find_spec", lambda name: None)
     assert list(db.sigma_profile(["R1225ye(Z)", "FC(Cl)C(F)(F)F"])["status"]) == ["stored"] * 2
     with pytest.raises(TielineError, match=r"pip install 'tieline\[quantum\]'"):
         db.sigma_profile("water")

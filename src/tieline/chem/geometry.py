@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdDetermineBonds
+from scipy.constants import physical_constants
 
 from tieline.chem.formulas import hill_formula
 from tieline.errors import IdentityError
 
+BOHR: float = physical_constants["Bohr radius"][0]
 MAX_ATOMS = 1000
 # The shortest bond, in H2, is 0.74 Å.
 _CLOSEST_APPROACH_A = 0.6
@@ -59,11 +61,9 @@ def perceive(elements: Sequence[str], positions_m: ArrayLike, charge: int = 0) -
     if (sum(map(_TABLE.GetAtomicNumber, elements)) - charge) % 2:
         raise IdentityError(f"{formula(elements)} with charge {charge} has an unpaired electron")
 
-    atoms = "".join(f"{e} {x:.6f} {y:.6f} {z:.6f}\n" for e, (x, y, z) in zip(elements, positions, strict=True))
     try:
         with rdBase.BlockLogs():
-            molecule = Chem.MolFromXYZBlock(f"{len(elements)}\n\n{atoms}")
-            rdDetermineBonds.DetermineConnectivity(molecule)
+            molecule = _connected(elements, positions)
             _assign_bond_orders(molecule, charge)
             smiles = Chem.MolToSmiles(Chem.RemoveHs(molecule))
     except (ValueError, RuntimeError, IndexError) as error:
@@ -72,6 +72,19 @@ def perceive(elements: Sequence[str], positions_m: ArrayLike, charge: int = 0) -
         raise IdentityError(f"the only structure found, {smiles}, is not one ordinary molecule")
     neighbours = tuple(tuple(other.GetIdx() for other in atom.GetNeighbors()) for atom in molecule.GetAtoms())
     return Structure(smiles, neighbours)
+
+
+def find_bonds(elements: Sequence[str], positions_m: ArrayLike) -> NDArray[np.int64]:
+    """The pairs of atoms that are close enough to be bonded."""
+    molecule = _connected(elements, np.asarray(positions_m, dtype=float) * 1e10)
+    return np.argwhere(np.triu(Chem.GetAdjacencyMatrix(molecule)))
+
+
+def _connected(elements: Sequence[str], positions_a: NDArray[np.float64]) -> Chem.Mol:
+    atoms = "".join(f"{e} {x:.6f} {y:.6f} {z:.6f}\n" for e, (x, y, z) in zip(elements, positions_a, strict=True))
+    molecule = Chem.MolFromXYZBlock(f"{len(elements)}\n\n{atoms}")
+    rdDetermineBonds.DetermineConnectivity(molecule)
+    return molecule
 
 
 def _assign_bond_orders(molecule: Chem.Mol, charge: int) -> None:

@@ -14,6 +14,7 @@ from tieline.etl.loading.loader import load_file
 from tieline.etl.loading.settings import LoadSettings
 from tieline.etl.readers.base import InputFile
 from tieline.etl.sources import profile_records
+from tieline.extras import require_extra
 from tieline.parallel import map_jobs
 from tieline.schema.store import Store
 from tieline.warehouse.lookup import identify_in
@@ -55,7 +56,7 @@ def compute_profiles(
     # The store keeps profiles and not surfaces, so a surface is always computed.
     wanted = table[table["error"].isna() & ~(is_stored & (surfaces is None))].drop_duplicates("inchikey")
     if len(wanted):
-        quantum.require_programs()
+        require_extra("quantum", "computing a sigma profile")
     if surfaces:
         surfaces.mkdir(parents=True, exist_ok=True)
     settings = LoadSettings(source=source or SOURCE, citation=f"Computed with {quantum.LEVEL}", restricted=restricted)

@@ -1,9 +1,7 @@
-"""From a structure to its COSMO surface by quantum chemistry.
+"""From a structure to its COSMO surface or its electrostatic potential, by quantum chemistry.
 
 This module says what can be computed, and imports without the `quantum` extra. The others need it.
 """
-
-from importlib.util import find_spec
 
 from rdkit import Chem
 
@@ -16,11 +14,7 @@ LEVEL = "PySCF BP86/def2-SVPD//GFN2-xTB"
 PROFILE_METHOD = f"{LEVEL}, {AVERAGING}"
 ELEMENTS = ("H", "He", "B", "C", "N", "O", "F", "Ne", "Si", "P", "S", "Cl", "Ar", "Br", "Kr", "I", "Xe")
 MAX_HEAVY_ATOMS, MAX_ATOMS = 20, 40
-
-
-def require_programs() -> None:
-    if not (find_spec("pyscf") and find_spec("tblite")):
-        raise TielineError("computing a sigma profile needs PySCF and tblite: pip install 'tieline[quantum]'")
+LAST_WITHOUT_CORE_POTENTIAL = 36
 
 
 def computable(smiles: str) -> Chem.Mol:
@@ -32,15 +26,15 @@ def computable(smiles: str) -> Chem.Mol:
     if others := sorted({atom.GetSymbol() for atom in atoms} - set(ELEMENTS)):
         raise TielineError(f"it has {others[0]}, and the elements are limited to {', '.join(ELEMENTS)}")
     if Chem.GetFormalCharge(molecule) or len(Chem.GetMolFrags(molecule)) > 1:
-        raise TielineError("only single neutral molecules are computed; load a COSMO file for an ion or a salt")
+        raise TielineError("only single neutral molecules are computed; load a file for an ion or a salt")
     # These are written with paired electrons, but their ground states are triplets.
     if any(atom.GetNumRadicalElectrons() for atom in atoms) or Chem.MolToSmiles(molecule) in ("O=O", "O=S", "S=S"):
         raise TielineError("it has unpaired electrons, and only closed shells are computed")
     stereo = Chem.FindPotentialStereo(molecule)
     centres = sum(item.type == Chem.StereoType.Atom_Tetrahedral for item in stereo)
     for item in stereo:
-        # Mirror images have the same profile, so a lone centre may stay open.
+        # Mirror images give the same results, so a lone centre may stay open.
         matters = centres > 1 if item.type == Chem.StereoType.Atom_Tetrahedral else item.type.name == "Bond_Double"
         if matters and item.specified != Chem.StereoSpecified.Specified:
-            raise TielineError("it has stereoisomers with different profiles: give the SMILES of one")
+            raise TielineError("it has stereoisomers with different properties: give the SMILES of one")
     return molecule

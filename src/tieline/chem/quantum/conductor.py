@@ -10,14 +10,14 @@ from pyscf import df, dft, gto, lib
 from pyscf.data import radii
 from pyscf.solvent import pcm
 
-from tieline.chem.quantum.conformer import BOHR
+from tieline.chem.geometry import BOHR
+from tieline.chem.quantum import LAST_WITHOUT_CORE_POTENTIAL
 from tieline.chem.sigma import Array
 from tieline.errors import TielineError
 
 # Klamt's optimised radii in Å. Other elements take 1.17 times Bondi's, as is the custom.
 _RADII = {"H": 1.30, "C": 2.00, "N": 1.83, "O": 1.72, "F": 1.72, "S": 2.16, "Cl": 2.05, "Br": 2.16, "I": 2.32}
 _LEBEDEV_ORDER = 23  # 194 points on each atom
-_LAST_WITHOUT_CORE_POTENTIAL = 36
 
 
 class Conductor(pcm.PCM):  # type: ignore[misc]
@@ -49,7 +49,7 @@ def solve(elements: Sequence[str], positions_m: Array) -> tuple[Any, Any]:
         unit="bohr",
         # Without diffuse functions the dipoles of fluorocarbons come out 15% low. Hydrogen does without them.
         basis={"default": "def2-svpd", "H": "def2-svp"},
-        ecp={element: "def2-svp" for element in elements if gto.charge(element) > _LAST_WITHOUT_CORE_POTENTIAL},
+        ecp={element: "def2-svp" for element in elements if gto.charge(element) > LAST_WITHOUT_CORE_POTENTIAL},
         verbose=0,
     )
     gas = dft.RKS(mol, xc="bp86").density_fit(auxbasis="def2-universal-jfit")

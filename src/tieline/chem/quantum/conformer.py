@@ -1,34 +1,44 @@
-"""The lowest conformer of a molecule in the gas, by GFN2-xTB (Bannwarth, Ehlert and Grimme, 2019)."""
+"""The lowest conformers of a molecule in the gas, by GFN2-xTB (Bannwarth, Ehlert and Grimme, 2019)."""
 
 import numpy as np
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdDistGeom, rdForceFieldHelpers
-from scipy.constants import angstrom, physical_constants
+from scipy.constants import angstrom
 from scipy.optimize import minimize
 from scipy.spatial.distance import pdist, squareform
 from tblite.exceptions import TBLiteRuntimeError
 from tblite.interface import Calculator
 
+from tieline.chem.geometry import BOHR
 from tieline.chem.sigma import Array
 from tieline.errors import TielineError
 
-BOHR: float = physical_constants["Bohr radius"][0]
+__all__ = ["BOHR", "lowest_conformer", "lowest_conformers"]
 
 _EMBEDDED, _RELAXED = 60, 6
 _FORCE_TOLERANCE = 1e-4  # hartree per bohr
+_SAME_ENERGY = 1e-5  # hartree
 _LONGEST_BOND, _CLOSEST_CONTACT = 1.35, 1.1  # times the sum of the covalent radii
 
 
 def lowest_conformer(molecule: Chem.Mol) -> Array:
     """Positions in metres of a molecule with explicit hydrogens. The search is seeded, so it repeats."""
+    return lowest_conformers(molecule, 1)[0]
+
+
+def lowest_conformers(molecule: Chem.Mol, count: int) -> list[Array]:
+    """At most `count`, and six, lowest first. Mirror images count as one."""
     numbers = np.array([atom.GetAtomicNum() for atom in molecule.GetAtoms()])
     try:
         relaxed = [_relax(numbers, start * angstrom / BOHR) for start in _starts(molecule)]
     except TBLiteRuntimeError as error:
         raise TielineError(f"GFN2-xTB found no geometry: {error}") from error
-    positions = min(relaxed, key=lambda found: found[0])[1] * BOHR
-    _check_bonds(molecule, positions)
-    return positions
+    relaxed.sort(key=lambda found: found[0])
+    is_new = np.diff([energy for energy, _ in relaxed], prepend=-np.inf) > _SAME_ENERGY
+    conformers = [relaxed[index][1] * BOHR for index in np.flatnonzero(is_new)[:count]]
+    for positions in conformers:
+        _check_bonds(molecule, positions)
+    return conformers
 
 
 def _check_bonds(molecule: Chem.Mol, positions: Array) -> None:

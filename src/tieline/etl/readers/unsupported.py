@@ -4,14 +4,7 @@ import re
 
 from tieline.etl.readers.base import InputFile
 
-_NUMBER = r"[ \t]+[-+]?\d*\.\d+(?:[eE][-+]?\d+)?"
-_FORMATS = {
-    # Two comments, the origin and three axes, then an atom.
-    "a Gaussian cube file": re.compile(
-        rf"\A.*\n.*\n(?: *-?\d+(?:{_NUMBER}){{3}}[ \d]*\n){{4}} *\d+(?:{_NUMBER}){{4}} *\n"
-    ),
-    "a GROMACS or Grace .xvg series": re.compile(r"^@\s*(?:TYPE xy|xaxis +label)", re.MULTILINE),
-}
+_FORMATS: dict[str, re.Pattern[str]] = {}
 
 
 def unsupported_format(file: InputFile) -> str | None:
