@@ -1,5 +1,105 @@
-"""Series of dipole moments."""
+"""A dipole through a simulation, which is stored as its infrared spectrum."""
 
-from tieline.etl.readers.base import Reader
+import re
+from collections.abc import Iterator
 
-READER = Reader("dipole_series", 1, lambda file: False, lambda file, options: iter(()))
+import numpy as np
+
+from tieline.chem.units import conversion
+from tieline.errors import ReadError, UnitError
+from tieline.etl.batch import Batch, BatchBuilder, Column
+from tieline.etl.readers.base import InputFile, Options, Reader
+from tieline.etl.readers.series_tables import (
+    XVG,
+    Array,
+    Columns,
+    solute_in_solvent,
+    table_columns,
+    unit_in,
+    xvg_columns,
+)
+
+# As in "dipole_x", "mu x" and the "M\sx \N" of gmx dipoles.
+_COMPONENT = r"(?<![a-z])(?:dipole(?:[ _]moment)?|dip|mu|[μµ]|m\\s)[ _-]?{}(?![a-z])"
+_HEADINGS = re.compile("(?s:.{1,80})".join(map(_COMPONENT.format, "xyz")), re.IGNORECASE)
+_OF_MOLECULES = re.compile(r"(?im)^[^#@\n]*\b(?:smiles|inchi|cas|name)\b")
+_SECONDS = {"fs": 1e-15, "ps": 1e-12, "ns": 1e-9}
+
+
+def _recognises(file: InputFile) -> bool:
+    start = file.head[:4000]
+    return bool(_HEADINGS.search(start)) and not _OF_MOLECULES.search(start)
+
+
+def _read(file: InputFile, options: Options) -> Iterator[Batch]:
+    from tieline.models.observables.infrared import infrared_spectrum
+
+    table = xvg_columns(file.text().split("\n")) if XVG.search(file.head) else table_columns(file)
+    dipoles, step_s = table.values[:, _components(table)], _step_s(table, options)
+    subject = solute_in_solvent(options)
+    if options.temperature_k is None:
+        raise ReadError("it does not state its temperature; give --temperature K")
+    if not np.isfinite(dipoles).all():
+        raise ReadError("the run diverged: a dipole is not finite")
+    wavenumbers, *curves = infrared_spectrum(dipoles, step_s, options.temperature_k)
+    builder, method = BatchBuilder(), f"{options.mapping.get('method', 'Molecular dynamics')}, dipole autocorrelation"
+    builder.row(table.line_number, subject, f"{len(dipoles)} dipoles, {step_s * 1e15:g} fs apart")
+    for key, curve in zip(("infrared_line_shape", "infrared_relative_absorbance"), curves, strict=True):
+        column = Column(key, "dipole", origin="simulated", method=method)
+        state = {"temperature_k": options.temperature_k, "pressure_pa": options.pressure_pa}
+        builder.curve(column, "wavenumber", "1/m", wavenumbers.tolist(), curve.tolist(), **state)
+    yield builder.build()
+
+
+def _components(table: Columns) -> list[int]:
+    named = [
+        index
+        for axis in "xyz"
+        for index, heading in enumerate(table.headings)
+        if re.search(_COMPONENT.format(axis), heading, re.IGNORECASE)
+    ]
+    if len(named) == 3:
+        return named
+    if table.headings == ["column 1", "column 2", "column 3"]:
+        return [0, 1, 2]
+    raise ReadError("it needs three columns headed dipole_x, dipole_y and dipole_z, or only those three")
+
+
+def _step_s(table: Columns, options: Options) -> float:
+    given = None
+    if text := options.mapping.get("time step"):
+        parts = re.fullmatch(r"(\d*\.?\d+(?:e[-+]?\d+)?) ?([fpn]s)", text)
+        if not parts:
+            raise ReadError(f'a time step is written as in --map "time step=0.5 fs", not {text!r}')
+        given = float(parts[1]) * _SECONDS[parts[2]]
+    clock = next((i for i, text in enumerate(table.headings) if re.match(r"(?i)t(?:ime)?(?![a-z])|step", text)), None)
+    spacing = None if clock is None else _spacing(table.values[:, clock])
+    unit = "" if clock is None else unit_in(table.headings[clock])
+    if not (spacing and unit):
+        if given is None:
+            raise ReadError(
+                'it does not state its time step. Head a column "time (fs)", or give the time between rows with'
+                ' --map "time step=0.5 fs" (--time-step in `tieline observe ir`)'
+            )
+        return given
+    try:
+        stated = spacing * (_SECONDS.get(unit) or conversion(unit, "s").scale)
+    except UnitError as error:
+        raise ReadError(f"its time column: {error}") from None
+    if given and abs(given / stated - 1) > 1e-3:
+        raise ReadError(f"its rows are {stated * 1e15:g} fs apart, which contradicts the time step of {text}")
+    return stated
+
+
+def _spacing(times: Array) -> float:
+    spacing = (times[-1] - times[0]) / max(len(times) - 1, 1)
+    # Times are rounded when they are written.
+    is_off = np.abs(np.diff(times) - spacing) > 0.3 * abs(spacing)
+    if is_off.any() or not spacing > 0:
+        raise ReadError(
+            f"its times are not evenly spaced and rising, after {times[is_off.argmax() if len(is_off) else 0]:g}"
+        )
+    return float(spacing)
+
+
+READER = Reader("dipole_series", 1, _recognises, _read)

@@ -1,0 +1,1 @@
+"""Computing observables from files and from runs, and loading them."""

@@ -1,0 +1,1 @@
+"""Structure, spectra and hydration free energies from molecular dynamics."""
