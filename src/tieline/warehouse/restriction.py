@@ -118,7 +118,8 @@ _ONLY = {
     # A store that imports the bundle is to recommend and fit anew, from the values that it has.
     "step_run": "step LIKE 'check %'",
 }
-# Runs that were made with a version give away its parameters, and through them what it was trained on.
+# Runs that were made with a version give away its parameters, and through them what it was trained on. And a
+# load with no parameters of its own, under another load's method, holds results of that load's runs.
 _RESTRICTED = """
     WITH RECURSIVE derivation AS MATERIALIZED (
         SELECT DISTINCT source_id, derived_id
@@ -126,7 +127,12 @@ _RESTRICTED = """
             FROM method_parameter_set JOIN parameter_set USING (parameter_set_id)
             JOIN data_column d USING (method_id) JOIN load l ON l.load_id = d.load_id)
         JOIN training_row USING (model_version_id) JOIN measurement USING (measurement_id)
-        JOIN data_column USING (data_column_id) JOIN load USING (load_id)),
+        JOIN data_column USING (data_column_id) JOIN load USING (load_id)
+        UNION SELECT giver.source_id, l.source_id
+        FROM method_parameter_set JOIN parameter_set s USING (parameter_set_id)
+        JOIN load giver ON giver.load_id = s.load_id
+        JOIN data_column d USING (method_id) JOIN load l ON l.load_id = d.load_id
+        WHERE l.load_id NOT IN (SELECT load_id FROM parameter_set WHERE load_id NOTNULL)),
     found AS (
         SELECT source_id FROM load WHERE is_restricted
         UNION SELECT derived_id FROM found JOIN derivation USING (source_id))
@@ -152,7 +158,7 @@ def narrow(warehouse: Snapshot, table: str, query: str) -> None:
 
 
 def restricted_sources(warehouse: Snapshot) -> dict[int, str]:
-    """Also those of simulations that ran with a version that was trained on one."""
+    """Also those of simulations that derive from one."""
     return dict(warehouse.execute(_RESTRICTED).fetchall())
 
 

@@ -79,7 +79,7 @@ def read_runs(warehouse: Snapshot, inchikeys: Collection[str] = (), sources: Col
         else:
             runs.append(Run._make([*about, {name: Reading(*reading) for name, *reading in readings}, *atoms]))
     for reason, count in left_out.items():
-        progress.say(f"Left out {count} runs of {reason}")
+        progress.say(f"Left out runs ({count}) of {reason}")
     return runs
 
 

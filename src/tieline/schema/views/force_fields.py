@@ -31,17 +31,19 @@ _VERSION_OF_LOAD = f"""(SELECT last.load_id, last.method_id, v.version FROM (
     JOIN model_version v ON v.model_version_id = s.model_version_id)"""
 
 VIEWS = {
+    # Several loads may give a type the same values, and a version may hold its sigma and epsilon in two sets.
     "force_field_parameters": View(
         "One atom type of the force field that a simulation method ran with",
-        f"""SELECT DISTINCT {_FORCE_FIELD} AS force_field, me.method, a.scheme, a.atom_type, a.smarts,
-            sigma.value AS sigma_m, epsilon.value AS epsilon_k, charge.value / {ELEMENTARY_CHARGE_C} AS charge_e,
-            v.version
+        f"""SELECT {_FORCE_FIELD} AS force_field, me.method, a.scheme, a.atom_type, a.smarts,
+            max(sigma.value) AS sigma_m, max(epsilon.value) AS epsilon_k,
+            max(charge.value) / {ELEMENTARY_CHARGE_C} AS charge_e, v.version
         FROM {_TIES}
         JOIN method me ON me.method_id = t.method_id
         JOIN atom_type a ON a.atom_type_id = s.atom_type_id
         LEFT JOIN model_version v ON v.model_version_id = s.model_version_id
         {_parameter("sigma")} {_parameter("epsilon")} {_parameter("charge")}
-        WHERE {not_superseded("s")} AND (s.load_id IS NOT NULL OR t.method_id NOT IN {_WITH_OWN_SIGMA})""",
+        WHERE {not_superseded("s")} AND (s.load_id IS NOT NULL OR t.method_id NOT IN {_WITH_OWN_SIGMA})
+        GROUP BY me.method, a.scheme, a.atom_type, a.smarts, v.version""",
         {"version": "The force-field version that holds the parameters. Null if a file gave them"},
     ),
     "force_field_runs": View(

@@ -13,7 +13,8 @@ from tieline.etl.batch import Batch
 from tieline.etl.readers.base import InputFile, Options, Reader
 from tieline.etl.readers.force_field.known_files import known_file
 
-_MENTION = re.compile(r"(?i)(?<![a-z])(?:sigma|σ|epsilon|eps|ε|smarts)[_ ]\w|ran[_ ]with")
+_SIGMA, _EPSILON = (re.compile(rf"(?i)\b(?:{words})[_ ]([^\W_]+)") for words in ("sigma|σ", "epsilon|eps|ε"))
+_TELLING = re.compile(r"(?i)\bran[_ ]with\b|\b(?:sigma|σ)_\w{1,40} ?[(\[](?:[np]m|a|å|angstrom)[)\]]")
 _SEARCHED_BYTES = 4 * 1024**2
 
 
@@ -22,7 +23,8 @@ def recognises(file: InputFile) -> bool:
     with suppress(Exception):
         if known_file(file):
             return True
-        if _MENTION.search(_text_with_headings(file)):
+        text = _text_with_headings(file)
+        if set(_SIGMA.findall(text)) & set(_EPSILON.findall(text)) or _TELLING.search(text):
             from tieline.etl.readers.force_field.runs import has_runs
 
             return has_runs(file, Options())

@@ -14,6 +14,9 @@ UNITS = {"sigma": "m", "epsilon": "K", "charge": "C"}
 
 _SPELLINGS = {"σ": "sigma", "ε": "epsilon", "eps": "epsilon"}
 _OF_TYPE = re.compile(r"(?i)(sigma|σ|epsilon|eps|ε|charge|smarts)[_ ]([^\s/(\[,]+)(?: ?/ ?k_?b?(?= ?[(\[/]))?(.*)")
+_JOINED_UNIT = re.compile(
+    r"(?i)(sigma_\w+)_([np]?m|a|angstrom)|(epsilon_\w+)_(k|k?(?:j|cal)(?:_per)?_mol)|(charge_\w+)_(e)"
+)
 _OF_ROW = re.compile(r"(?i)scheme|ran[_ ]with")
 
 
@@ -42,7 +45,10 @@ def role_of(text: str) -> Role | None:
     """From a heading, or from the KEY[:UNIT] that --map gives it."""
     if _OF_ROW.fullmatch(text):
         return Role(text.lower().replace(" ", "_"))
-    if not (found := _OF_TYPE.fullmatch(re.sub(":", " ", text, count=1))):
+    if joined := _JOINED_UNIT.fullmatch(text):
+        name, written = filter(None, joined.groups())
+        text = f"{name} ({written.replace('_per', '').replace('_', '/')})"
+    if not (found := _OF_TYPE.fullmatch(re.sub("(?i)angstroms?", "angstrom", text.replace(":", " ", 1)))):
         return None
     rest, unit = set_off_unit(found[3])
     return Role(_SPELLINGS.get(kind := found[1].lower(), kind), found[2], found[3].strip() if rest else unit or "")

@@ -71,6 +71,8 @@ def _atoms(file: InputFile, known: KnownFile, options: Options) -> Iterator[Batc
             if any(cells[len(headings) :]) or not by_heading.keys() >= set(names.values()):
                 raise ReadError("its cells do not line up with the headings")
             cell = {key: by_heading[heading] for key, heading in names.items()}
+            if cell["force_field"] not in known.layout["force_fields"]:
+                raise ReadError(f"its force field is none of {', '.join(known.layout['force_fields'])}")
             molecule, patterns = _types_of(known, cell["molecule"])
             # No parameter reaches a thousand, so either mark sets off decimals.
             values = {kind: parse_number(cell[kind], Notation(True, True)) * factor for kind, factor in factors.items()}

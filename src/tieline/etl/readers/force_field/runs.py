@@ -14,7 +14,7 @@ from tieline.etl.batch import PROBLEMS, ROWS, Batch, BatchBuilder, Column, RanWi
 from tieline.etl.readers.base import InputFile, Options
 from tieline.etl.readers.force_field.columns import UNITS, Role, factor_to_si, role_of, roles_of
 from tieline.etl.readers.force_field.parameters import misfit, ran_with
-from tieline.etl.readers.table.cells import MISSING
+from tieline.etl.readers.table.cells import MISSING, Cell, plain_text
 from tieline.etl.readers.table.chunks import Chunk, Grid
 from tieline.etl.readers.table.convert import Converter
 from tieline.etl.readers.table.grammar import Heading
@@ -120,12 +120,7 @@ class _Runs:
         """For each row, what it ran with, or the reason to reject it."""
         marks = Marks(self.grid.typed)
         marks.learn({i: rows.column(i) for i in (*self._factors, *(column.index for column in self._layout.values))})
-        numbers = {
-            index: read_numbers(rows.column(index), marks.notation(index)).refusing(
-                lambda cell: "it is no plain number"
-            )
-            for index in self._factors
-        }
+        numbers = {i: read_numbers(rows.column(i), marks.notation(i)).refusing(_objection) for i in self._factors}
         descriptors = {i: Role(key) for key, i in self._layout.descriptors.items() if key in ("method", "origin")}
         words = {
             role._replace(unit=""): rows.column(index).to_pylist()
@@ -155,6 +150,10 @@ class _Runs:
                 yield str(error)
 
 
+def _objection(cell: Cell) -> str | None:
+    return None if cell == Cell(cell.value) else "it is no plain number"
+
+
 def _says(role: Role, cell: str) -> bool:
     return bool(cell) if role.kind == "smarts" else cell.lower() not in MISSING  # Na is sodium.
 
@@ -164,7 +163,7 @@ def _use(values: Mapping[str, Mapping[str, float]], said: Mapping[Role, str]) ->
     if origin.lower() not in ("", "simulated"):
         raise ReadError(f"its origin is {origin}, but a row with parameters is simulated")
     patterns = {role.atom_type: text for role, text in said.items() if role.kind == "smarts"}
-    return ran_with(method, scheme, values, patterns, versions)
+    return ran_with(plain_text(method), scheme, values, patterns, versions)
 
 
 def labelled(batch: Batch, labels: Sequence[Label | str]) -> Batch:
