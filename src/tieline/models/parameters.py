@@ -31,15 +31,17 @@ class StoredSet(NamedTuple):
     parameters: ParameterSet
 
 
-def write_sets(revision: Revision, model_version_id: int, sets: Sequence[tuple[int, ParameterSet]]) -> None:
-    """Each set comes with the id of its system."""
+def write_sets(
+    revision: Revision, model_version_id: int, sets: Sequence[tuple[int, ParameterSet]], subject: str = "system_id"
+) -> None:
+    """Each set comes with the id of its subject, which is a system_id or an atom_type_id."""
     ids = revision.append_new(
         "parameter_set",
         [
-            {"model_version_id": model_version_id, "system_id": system_id, "equation": s.equation}
+            {"model_version_id": model_version_id, subject: id_, "equation": s.equation}
             | {"parameter_status": s.status}
             | dict(zip(("min_temperature_k", "max_temperature_k"), s.temperature_range or (), strict=False))
-            for system_id, s in sets
+            for id_, s in sets
         ],
     )
     values, covariances = [], []

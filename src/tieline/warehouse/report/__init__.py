@@ -1,7 +1,7 @@
 """One self-contained HTML page on the state of the store: coverage, flags, and how well the models do."""
 
-from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
@@ -53,6 +53,11 @@ _METRICS = """
     WHERE is_current AND split = 'test' GROUP BY ALL ORDER BY model, version"""
 
 
+def render(template: str, **values: Any) -> str:
+    pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+    return pages.get_template(template).render(values)
+
+
 def write_report(location: Location, path: Path) -> dict[str, int]:
     """Returns the store's totals."""
     with snapshot(location) as warehouse:
@@ -72,9 +77,7 @@ def write_report(location: Location, path: Path) -> dict[str, int]:
         }
         for name, points in held_out.groupby("model")
     ]
-    template = jinja2.Environment(autoescape=True).from_string(
-        files(__package__).joinpath("page.html").read_text("utf-8")
-    )
-    page = template.render(revision=warehouse.revision, totals=totals, models=models, **tables)
+    title = f"tieline report, revision {warehouse.revision}"
+    page = render("page.html", title=title, revision=warehouse.revision, totals=totals, models=models, **tables)
     path.write_text(page, "utf-8")
     return dict(totals)

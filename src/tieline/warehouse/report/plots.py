@@ -25,13 +25,13 @@ def shown_unit(unit: str) -> ShownUnit:
     return _HANDBOOK_UNITS.get(unit, ShownUnit(unit, 1.0))
 
 
-def _figure(width: float, height: float) -> Any:
+def new_figure(width: float, height: float) -> Any:
     from matplotlib.figure import Figure
 
     return Figure((width, height), dpi=130, layout="constrained")
 
 
-def _as_uri(figure: Any) -> str:
+def as_uri(figure: Any) -> str:
     image = io.BytesIO()
     figure.savefig(image, format="png", metadata={"Software": None})
     return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
@@ -40,7 +40,7 @@ def _as_uri(figure: Any) -> str:
 def parity(points: pd.DataFrame) -> str:
     groups = list(points.groupby(["version", "property", "unit"]))
     rows = -(-len(groups) // 3)
-    figure = _figure(10, 3.3 * rows)
+    figure = new_figure(10, 3.3 * rows)
     for position, ((_, key, unit), group) in enumerate(groups, 1):
         axes, shown = figure.add_subplot(rows, 3, position), shown_unit(unit)
         measured, predicted = group["measured"] * shown.per_si, group["predicted"] * shown.per_si
@@ -50,12 +50,12 @@ def parity(points: pd.DataFrame) -> str:
         axes.set_title(key.replace("_", " "), fontsize=10)
         axes.set(xlabel=f"Measured, {shown.name}", ylabel=f"Predicted, {shown.name}")
         axes.spines[["top", "right"]].set_visible(False)
-    return _as_uri(figure)
+    return as_uri(figure)
 
 
 def calibration(points: pd.DataFrame) -> str:
     """How often each central interval holds the measured value, with a normal spread taken from the 95% limit."""
-    figure = _figure(8, 3.8)
+    figure = new_figure(8, 3.8)
     axes, levels = figure.add_subplot(), np.linspace(0, 1, 41)
     axes.plot([0, 100], [0, 100], color="0.5", linewidth=0.8)
     for key, group in points.groupby("property"):
@@ -65,4 +65,4 @@ def calibration(points: pd.DataFrame) -> str:
     axes.set(xlabel="Stated interval, %", ylabel="Held-out values inside it, %", aspect=1)
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside right center", frameon=False)
-    return _as_uri(figure)
+    return as_uri(figure)
