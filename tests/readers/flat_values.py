@@ -29,6 +29,8 @@ def _flatten(batch):
     rows, compositions = batch.rows.to_pylist(), batch.compositions.to_pylist()
     for value in batch.values.to_pylist():
         subject = batch.subjects[rows[value["row"]]["subject"]]
+        if (solvent := rows[value["row"]]["solvent"]) is not None:
+            subject = subject._replace(solvent=batch.solvents[solvent])
         names = [claim.name or claim.identifier for claim in subject.components]
         composition = {
             (part["phase"], names[part["component"]], part["basis"]): part["amount"]

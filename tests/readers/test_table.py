@@ -169,7 +169,7 @@ def test_a_broken_cube_sign_is_refused_and_a_whole_one_read(read):
         ("smiles_1,smiles_2,Tb (K)\nO,CO,350", "no composition"),
         ("smiles,x_ethanol,Tb (K)\nO,0.5,350", "seems to be a composition"),
         ("name,Tb (K),name,Tb (K)\na,1,b,2", "two columns are headed 'name'"),
-        ("reaction_smiles,solvent_smiles,Gsolv (kJ/mol)\nC>>C,O,1", "reactions cannot be loaded"),
+        ("reaction_smiles,solvent_smiles,Gsolv (kJ/mol)\nC>>C,O,1", "no column holds a known property"),
         ("colour,price\nred,3", "The headings are: 'colour', 'price'"),
         ("smiles,Tb (K)\n", "no rows of data"),
         ('smiles,Tb (K)\nO,373\n"CO,337\nCCO,351\n', "line 3 opens a quotation"),

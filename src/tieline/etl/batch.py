@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import pyarrow as pa
 
 from tieline.chem.claims import Claim
+from tieline.chem.solvents import Shares
 from tieline.chem.vocabulary import Origin, Phase, Qualifier, Severity
 
 Basis = Literal["mole_fraction", "mass_fraction", "molality", "molarity"]
@@ -26,15 +27,17 @@ class Geometry(NamedTuple):
 
 
 class Subject(NamedTuple):
-    """What a row is about: a pure molecule or a mixture, perhaps as a solute."""
+    """What a row is about: a pure molecule, a mixture or a reaction, perhaps in a solvent."""
 
     components: tuple[Claim, ...]
-    solvent: tuple[tuple[Claim, float], ...] = ()
-    """Molecules and mole fractions of the solvent in which the subject is infinitely dilute."""
+    solvent: Shares = ()
+    """That in which the subject is infinitely dilute. With no components or reaction, it is the subject itself."""
     geometry: Geometry | None = None
     """The conformer that the values of a pure molecule belong to."""
     series: str | None = None
     """Tells apart several experiments on the same molecules in one file."""
+    reaction: str | None = None
+    """A reaction SMILES, in place of components."""
 
 
 class Column(NamedTuple):
@@ -53,6 +56,8 @@ class Column(NamedTuple):
     reference_state: str | None = None
     """Zero of an enthalpy, entropy or internal energy. The loader fills in "unknown"."""
     standard_state: str | None = None
+    reference_solvent: Shares = ()
+    """Of a relative rate. The loader stores its key as the reference state."""
 
 
 class Curve(NamedTuple):
@@ -97,8 +102,9 @@ class RanWith(NamedTuple):
 
 
 # `row` is a position in ROWS, `subject` in Batch.subjects, `column` in Batch.columns, and `component` in the
-# subject's components. `number` counts the file's own lines or records from 1.
-ROWS = pa.schema({"number": pa.int64(), "subject": pa.int32(), "raw_text": pa.string()})
+# subject's components. `number` counts the file's own lines or records from 1. `solvent`, a position in
+# Batch.solvents, stands in for the subject's own.
+ROWS = pa.schema({"number": pa.int64(), "subject": pa.int32(), "raw_text": pa.string(), "solvent": pa.int32()})
 VALUES = pa.schema(
     {
         "row": pa.int32(),
@@ -169,6 +175,8 @@ class Batch:
     """By row."""
     ran_with: dict[int, RanWith] = field(default_factory=dict, kw_only=True)
     """By row. In a batch with no values or curves, it is all that a row needs."""
+    solvents: list[Shares] = field(default_factory=list, kw_only=True)
+    """A table of many subjects in many solvents lists each once, and its rows pair them."""
     place: str = "line"
     """What `number` counts, as it starts a locator: "line", "record", "sheet 'Data', row"."""
     source: Source | None = None
@@ -200,7 +208,7 @@ class BatchBuilder:
     def row(self, number: int, subject: Subject | None, raw_text: str) -> None:
         """Start a row. The other methods add to the latest one. A row with no subject needs a `problem`."""
         index = None if subject is None else self._subjects.setdefault(subject, len(self._subjects))
-        self._rows.append((number, index, raw_text))
+        self._rows.append((number, index, raw_text, None))
 
     def value(
         self,

@@ -1,33 +1,121 @@
-"""Files that list molecules: the inputs of `predict` and the test sets of `train`."""
+"""Files that list molecules or reactions: the inputs of `predict` and the test sets of `train`."""
 
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
 
 from tieline.chem.claims import Claim
-from tieline.errors import ReadError
-from tieline.etl.readers.base import InputFile
-from tieline.etl.readers.table.grid import grids
+from tieline.chem.solvents import solvent_text
+from tieline.errors import ReadError, UnitError
+from tieline.etl.readers.base import InputFile, Options
+from tieline.etl.readers.table.cells import MISSING, parse_number
+from tieline.etl.readers.table.chunks import Chunk, distinct, matches
+from tieline.etl.readers.table.grammar import Heading
+from tieline.etl.readers.table.grid import Grid, grids
+from tieline.etl.readers.table.headings import HeadingParser
+from tieline.etl.readers.table.scales import scale_of
+from tieline.etl.readers.table.spellings import IDENTITIES, ROLE_UNITS
 
 # The first that a file has is used.
 _KINDS = ("smiles", "inchi", "inchikey", "cas", "name")
 _UNTYPED = ("molecule", "identifier", "input", "compound", "refrigerant")
 _TITLE_LINES = 30
+_OF_PAIRS = {"reaction_smiles", "solvent_smiles", "solvent"}
+
+
+class ReactionInput(NamedTuple):
+    """Either text may be empty. The solvent is as `parse_solvents` reads it."""
+
+    reaction: str
+    solvent: str
+    temperature_k: float | None
 
 
 def read_molecule_list(path: Path) -> list[tuple[str, Claim]]:
     """Each row's text and its claim, in order. A row with an empty cell is kept, so that results line up."""
-    if not path.is_file():
-        raise ReadError(f"{path}: there is no such file")
-    for grid in grids(InputFile(path, path.name)):
+    for grid in _grids(path):
         rows = (cells for _, cells in grid.rows() if any(cell.strip() for cell in cells))
         for _, headings in zip(range(_TITLE_LINES), rows, strict=False):
             words = [heading.lower().replace("_", " ").split() for heading in headings]
             for kind in (*_KINDS, *_UNTYPED):
                 # "PubChem SMILES" counts; "solvent_smiles" and a title that mentions SMILES do not.
-                matches = [
+                found = [
                     i for i, w in enumerate(words) if kind in w and len(w) <= 3 and not {"solvent", "reaction"} & set(w)
                 ]
-                if matches:
-                    texts = [cells[matches[0]].strip() if matches[0] < len(cells) else "" for cells in rows]
+                if found:
+                    texts = [cells[found[0]].strip() if found[0] < len(cells) else "" for cells in rows]
                     field = kind if kind in _KINDS else "identifier"
                     return [(text, Claim(**{field: text or None})) for text in texts]
     raise ReadError(f"{path.name}: it needs a column headed {', '.join(_KINDS[:-1])} or {_KINDS[-1]}")
+
+
+def lists_reactions(path: Path) -> bool:
+    """Whether the file lists reactions, or nothing but solvents."""
+    columns, _ = _pair_table(path)
+    return "reaction_smiles" in columns or bool(columns and not columns.keys() & IDENTITIES.keys())
+
+
+def read_reaction_list(path: Path) -> list[ReactionInput]:
+    """One per row, in order. Equal cells share one text, so millions of rows take little memory."""
+    columns, chunks = _pair_table(path)
+    if not columns:
+        raise ReadError(f"{path.name}: it needs a column headed reaction_smiles or solvent_smiles")
+    inputs: list[ReactionInput] = []
+    shared: dict[str, str] = {}
+
+    def cells(chunk: Chunk, *keys: str) -> pa.Array:
+        found = [columns[key][0] for key in keys if key in columns]
+        return chunk.column(found[0]) if found else pa.repeat("", len(chunk))
+
+    def number(key: str, text: str) -> float | None:
+        try:
+            if text.lower() in MISSING:
+                return None
+            return float(scale_of(columns[key][1].unit, ROLE_UNITS[key]).apply(np.array(parse_number(text))))
+        except (ValueError, UnitError) as error:
+            raise ReadError(f"{path.name}: column {columns[key][1].text!r}: {error}") from None
+
+    def solvent(main: str, other: str, share: str) -> str:
+        fraction = number("cosolvent_mole_fraction", share)
+        if other.lower() in MISSING and not fraction:
+            return main
+        # Left without its fractions or its name, the row keeps its place and is refused later.
+        return f"{main} + {other}" if fraction is None else solvent_text([main, other], [1 - fraction, fraction])
+
+    for chunk in filter(len, (chunk.where(~matches(chunk.texts, r"^[\s,;]*$")) for chunk in chunks)):
+        solvents = [cells(chunk, f"{role}_smiles", role) for role in ("solvent", "cosolvent")]
+        parts: list[list[Any]] = []
+        for given, read in (
+            ([cells(chunk, "reaction_smiles")], lambda text: shared.setdefault(text, text)),
+            ([*solvents, cells(chunk, "cosolvent_mole_fraction")], solvent),
+            ([cells(chunk, "temperature")], partial(number, "temperature")),
+        ):
+            codes, rows = distinct(given, len(chunk))
+            parts.append(np.array([read(*row) for row in rows], dtype=object)[codes].tolist())
+        inputs += map(ReactionInput, *parts)
+    return inputs
+
+
+def _pair_table(path: Path) -> tuple[dict[str, tuple[int, Heading]], Iterator[Chunk]]:
+    """The first column of each kind, and the rows below the header. No columns if none is a reaction or solvent."""
+    parser = HeadingParser(Options())
+    for grid in _grids(path):
+        chunks = grid.chunks()
+        for top in islice(chunks, 1):
+            rows = [list(grid.headings)] if grid.headings else map(top.row, range(min(len(top), _TITLE_LINES)))
+            for row, cells in enumerate(rows):
+                columns = {h.key: (i, h) for i, h in reversed(list(enumerate(map(parser.parse, cells)))) if h.key}
+                if columns.keys() & _OF_PAIRS:
+                    return columns, chain([top if grid.headings else top[row + 1 :]], chunks)
+    return {}, iter(())
+
+
+def _grids(path: Path) -> Iterator[Grid]:
+    if not path.is_file():
+        raise ReadError(f"{path}: there is no such file")
+    return grids(InputFile(path, path.name))

@@ -2,11 +2,14 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from tieline.chem import directory
 from tieline.chem.names import states_stereo
+from tieline.chem.reactions import Reaction
 from tieline.chem.refrigerants import refrigerant_of
+from tieline.chem.solvents import Solvent, solvent_key
 from tieline.chem.structure import Structure
 from tieline.schema.revision import Revision
 
@@ -59,7 +62,7 @@ def add_systems(revision: Revision, systems: Sequence[Sequence[str]], molecule_i
 
 
 def add_solvents(revision: Revision, solvents: Sequence[Mixture], molecule_ids: Mapping[str, int]) -> list[int]:
-    keys = ["+".join(f"{inchikey}:{fraction:.10g}" for inchikey, fraction in solvent) for solvent in solvents]
+    keys = list(map(solvent_key, solvents))
     system_ids = add_systems(revision, [[inchikey for inchikey, _ in solvent] for solvent in solvents], molecule_ids)
     rows = ({"content_key": key, "system_id": id_} for key, id_ in zip(keys, system_ids, strict=True))
     ids, new = revision.find_or_add("solvent", "content_key", rows)
@@ -73,6 +76,30 @@ def add_solvents(revision: Revision, solvents: Sequence[Mixture], molecule_ids: 
         ],
     )
     return [ids[key] for key in keys]
+
+
+def register_solvents(revision: Revision, solvents: Sequence[Solvent]) -> list[int]:
+    """The id of each. Their molecules are added too."""
+    ids = add_molecules(revision, (structure for solvent in solvents for structure in solvent.structures))
+    return add_solvents(revision, [solvent.mixture for solvent in solvents], ids)
+
+
+def register_reactions(revision: Revision, reactions: Sequence[Reaction]) -> list[int]:
+    """The id of each. A new one keeps the first SMILES that is given for it, and its species are added too."""
+    rows = ({"content_key": r.key, "reverse_key": r.reverse_key, "reaction_smiles": r.smiles} for r in reactions)
+    ids, new = revision.find_or_add("reaction", "content_key", rows)
+    added = {ids[reaction.key]: reaction for reaction in reactions if reaction.key in new}
+    molecule_ids = add_molecules(revision, (s for r in added.values() for s in r.reactants + r.products))
+    revision.append(
+        "reaction_species",
+        [
+            {"reaction_id": id_, "molecule_id": molecule_ids[inchikey], "role": role, "coefficient": count}
+            for id_, reaction in added.items()
+            for role, side in (("reactant", reaction.reactants), ("product", reaction.products))
+            for inchikey, count in Counter(structure.inchikey for structure in side).items()
+        ],
+    )
+    return [ids[reaction.key] for reaction in reactions]
 
 
 def geometry_key(molecule_id: int, atoms: list[tuple[object, ...]]) -> str:

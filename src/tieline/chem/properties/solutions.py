@@ -1,4 +1,4 @@
-"""Properties of mixtures, and of a solute or reaction in a solvent."""
+"""Properties of mixtures, and of a solute in a solvent."""
 
 from math import inf
 
@@ -51,8 +51,6 @@ PROPERTIES = (
              aliases=("water solubility",)),
     at_temperature("solvation_free_energy", "J/mol", "Gibbs energy of moving a solute from gas to solvent",
                     -5e6, 2e5, "Gsolv"),
-    at_temperature("activation_solvation_free_energy", "J/mol",
-                    "Solvation free energy of the transition state less that of the reactants", -1e6, 1e6),
-    at_temperature("activation_solvation_enthalpy", "J/mol",
-                    "Solvation enthalpy of the transition state less that of the reactants", -1e6, 1e6),
+    at_temperature("solvation_enthalpy", "J/mol", "Enthalpy of moving a solute from gas to solvent",
+                    -5e6, 2e5, "Hsolv"),
 )  # fmt: skip

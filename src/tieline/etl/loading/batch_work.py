@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tieline.chem.composition import CompositionError, mole_fractions
 from tieline.etl.batch import Batch
-from tieline.etl.loading.subjects import Resolved
+from tieline.etl.loading.subjects import Resolution, Resolved
 
 MAX_REJECTED_TEXT = 10_000
 
@@ -19,9 +19,10 @@ MAX_REJECTED_TEXT = 10_000
 class BatchWork:
     """The steps on one batch. They share what has been found wrong so far."""
 
-    def __init__(self, batch: Batch, subjects: list[Resolved | str]) -> None:
+    def __init__(self, batch: Batch, resolution: Resolution) -> None:
         self._batch = batch
-        self._subjects = subjects
+        self._subjects, self._solvents, self._bad_columns = resolution
+        self._solvent_of_row: NDArray[Any] = batch.rows["solvent"].fill_null(-1).to_numpy()
         self._subject_of_row: NDArray[Any] = batch.rows["subject"].fill_null(-1).to_numpy()
         self._numbers: NDArray[Any] = batch.rows["number"].to_numpy()
         self._mean_molar_masses: dict[int, dict[str | None, float]] = defaultdict(dict)
@@ -32,9 +33,16 @@ class BatchWork:
                 self.bad_rows.setdefault(row, reason)
             else:
                 self._bad_cells.append((row, heading, text or "", reason))
+        self.solvents = self.per_row("solvent")
+        """The number of each row's solvent."""
+        if self._solvents:
+            own = np.array([getattr(solvent, "solvent", -1) for solvent in self._solvents])[self._solvent_of_row]
+            self.solvents = np.where(self._solvent_of_row < 0, self.solvents, own)
+            for row in np.flatnonzero((own < 0) & (self._solvent_of_row >= 0)).tolist():
+                self.bad_rows.setdefault(row, str(self._solvents[self._solvent_of_row[row]]))
         for row in np.flatnonzero(self.per_row("key") < 0).tolist():
             subject = self._subject_of_row[row]
-            self.bad_rows.setdefault(row, str(subjects[subject]) if subject >= 0 else "the row names no molecule")
+            self.bad_rows.setdefault(row, str(self._subjects[subject]) if subject >= 0 else "the row names no molecule")
 
     def per_row(self, field: str) -> NDArray[np.int64]:
         """A number of each row's resolved subject, or -1."""
@@ -59,6 +67,10 @@ class BatchWork:
                 molarities[row, phase, self._subject(row).molecules[component]] = amount
             else:
                 self.bad_rows[row] = "a molarity is negative or not a number"
+        mixed = [i for i, subject in enumerate(self._subjects) if len(getattr(subject, "fractions", ())) > 1]
+        for row in _rows_with(self._subject_of_row, mixed):
+            if row not in self.bad_rows:
+                amounts[row, "liquid"] = {i: ("mole_fraction", x) for i, x in enumerate(self._subject(row).fractions)}
         shares: dict[tuple[int, str, int], float] = {}
         for (row, phase), given in amounts.items():
             subject = self._subject(row)
@@ -91,7 +103,10 @@ class BatchWork:
             "qualifier": values["qualifier"],
             "raw_text": values["raw_text"].fill_null(""),
         }
-        faults = {
+        faults = {why: np.zeros(len(rows), dtype=bool) for why in self._bad_columns.values()}
+        for column, why in self._bad_columns.items():
+            faults[why] |= columns == column
+        faults |= {
             "converting between mass and moles needs the mixture's composition": np.isnan(factors),
             "the value is not a finite number": ~np.isfinite(arrays["value"]) | np.isinf(arrays["value_max"]),
             "the range ends below its start": arrays["value_max"] < arrays["value"],
@@ -131,9 +146,10 @@ class BatchWork:
     def doubts(self, rows: NDArray[Any], columns: NDArray[Any]) -> list[tuple[int, str, str, str]]:
         """The doubts of the reader and of identification, per value. `rows` is sorted."""
         by_row = list(_records(self._batch.doubts))
-        doubted = [index for index, subject in enumerate(self._subjects) if getattr(subject, "doubts", None)]
-        for row in np.flatnonzero(np.isin(self._subject_of_row, doubted)).tolist():
-            by_row += [(row, None, *doubt) for doubt in self._subject(row).doubts]
+        found: list[Any]
+        for found, of_row in ((self._subjects, self._subject_of_row), (self._solvents, self._solvent_of_row)):
+            for row in _rows_with(of_row, [index for index, one in enumerate(found) if getattr(one, "doubts", None)]):
+                by_row += [(row, None, *doubt) for doubt in found[of_row[row]].doubts]
         starts, stops = (np.searchsorted(rows, [doubt[0] + step for doubt in by_row]) for step in (0, 1))
         return [
             (index, rule, severity, message)
@@ -155,6 +171,10 @@ class BatchWork:
             reason = self.bad_rows.get(row) or "; ".join(cell_reasons[row]) or "the row has no value"
             found.append((row, f"{place} {self._numbers[row]}", text or "", reason))
         return [(locator, text[:MAX_REJECTED_TEXT], reason) for _, locator, text, reason in sorted(found)]
+
+
+def _rows_with(of_row: NDArray[Any], wanted: list[int]) -> list[int]:
+    return np.flatnonzero(np.isin(of_row, wanted)).tolist() if wanted else []
 
 
 def _records(table: pa.Table) -> Iterator[tuple[Any, ...]]:

@@ -23,7 +23,7 @@ from tieline.warehouse.snapshot import Snapshot, connect, literal
 # DuckDB spills to disk past this.
 MEMORY_LIMIT = "600MB"
 
-_SUBJECT = ("system_id", "solvent_id", "geometry_id")
+_SUBJECT = ("system_id", "reaction_id", "solvent_id", "geometry_id")
 _COMPOSITION = (
     "string_agg((phase, {molecule}, mole_fraction, concentration_mol_m3)::TEXT, ',' ORDER BY phase, {molecule})"
 )
@@ -50,7 +50,7 @@ def repeated_in_file(staging: Staging) -> NDArray[np.int64]:
     if small_duplicates.is_small(staging):
         return np.array(small_duplicates.repeated_in_file(staging, numbers), dtype=np.int64)
     columns = pa.table({"column": pa.arange(0, len(numbers)), "meaning": pa.array(numbers, pa.int64())})
-    key = ", ".join(("subject", "meaning", "molecule", "composition", *READING))
+    key = ", ".join(("subject", "solvent", "meaning", "molecule", "composition", *READING))
     # The hash only narrows the search down. Equality of the whole key decides.
     query = f"""
         WITH mix AS (
@@ -73,6 +73,7 @@ class StoreIds(NamedTuple):
 
     staged_columns: pa.Table
     staged_subjects: pa.Table
+    staged_solvents: pa.Table
     staged_molecules: pa.Table
 
 
@@ -119,10 +120,11 @@ def _matches(staging: Staging, meaning: Sequence[str], pick: str) -> str:
         new AS (
             SELECT *, molecule_id AS component_id FROM {_staged(staging, "values")}
             JOIN staged_columns USING ("column") JOIN staged_subjects USING (subject)
+            JOIN staged_solvents USING (solvent)
             LEFT JOIN staged_molecules USING (molecule) LEFT JOIN new_mix USING (row)),
         old_point AS (
-            SELECT point_id, temperature_k, pressure_pa, geometry_id, {kept("system", "s.system_id")} AS system_id,
-                {kept("solvent", "s.solvent_id")} AS solvent_id
+            SELECT point_id, temperature_k, pressure_pa, geometry_id, reaction_id,
+                {kept("system", "s.system_id")} AS system_id, {kept("solvent", "s.solvent_id")} AS solvent_id
             FROM point JOIN series s USING (series_id) SEMI JOIN old_load USING (load_id)
             {follow_merges("system", "s.system_id")} {follow_merges("solvent", "s.solvent_id")}),
         old_mix AS (

@@ -10,6 +10,8 @@ import sqlalchemy as sa
 from tieline.chem.claims import Claim
 from tieline.chem.identity import Identity, identify
 from tieline.chem.properties import Property
+from tieline.chem.reactions import Reaction, parse_reactions
+from tieline.chem.solvents import Shares
 from tieline.chem.structure import Structure
 from tieline.errors import IdentityError
 from tieline.etl.batch import Subject
@@ -59,7 +61,7 @@ def may_know(revision: Revision, claims: Iterable[Claim]) -> bool:
 
 
 class Identities:
-    """Identifies each claim once."""
+    """Identifies each claim and reaction once."""
 
     def __init__(
         self, find: Callable[[Sequence[Claim]], list[Identity | IdentityError]], kept: Mapping[str, Structure]
@@ -67,6 +69,7 @@ class Identities:
         self._find = find
         self.kept = kept
         self.found: dict[Claim, Identity | IdentityError] = {}
+        self.reactions: dict[str, Reaction | IdentityError] = {}
 
     @classmethod
     def in_store(cls, store: Store) -> "Identities":
@@ -77,8 +80,11 @@ class Identities:
         """A claim that fails here may still resolve in the store: ask `may_know`."""
         return cls(partial(identify, decided=knowledge.decided), knowledge.kept)
 
-    def look_up(self, wanted: Sequence[Subject]) -> None:
+    def look_up(self, wanted: Sequence[Subject], solvents: Sequence[Shares] = ()) -> None:
         claims = [claim for subject in wanted for claim in subject.components]
         claims += [claim for subject in wanted for claim, _ in subject.solvent]
+        claims += [claim for shares in solvents for claim, _ in shares]
         if claims := [claim for claim in dict.fromkeys(claims) if claim not in self.found]:
             self.found.update(zip(claims, self._find(claims), strict=True))
+        if texts := [s.reaction for s in wanted if s.reaction and s.reaction not in self.reactions]:
+            self.reactions.update(zip(texts, parse_reactions(texts), strict=True))

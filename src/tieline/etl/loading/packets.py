@@ -105,7 +105,8 @@ def read_packet(packet: Packet) -> list[ReadFile | ReadError | None]:
                 parsed[index], room = (reader.name, reader.version, batches), room - size
     # If this fails, the look-up of each file alone finds which is at fault.
     with suppress(Exception):
-        identities.look_up([s for _, _, batches in parsed.values() for batch in batches for s in batch.subjects])
+        read = [batch for _, _, batches in parsed.values() for batch in batches]
+        identities.look_up([s for b in read for s in b.subjects], [s for b in read for s in b.solvents])
     for index, (name, version, batches) in parsed.items():
         with alone(index):
             staging = Staging(None, Subjects(identities), options)

@@ -43,7 +43,7 @@ def is_small(staging: Staging) -> bool:
 
 def repeated_in_file(staging: Staging, meanings: Sequence[int]) -> list[int]:
     first: dict[Any, int] = {}
-    keys = _staged_keys(staging, int, meanings.__getitem__, int)
+    keys = _staged_keys(staging, lambda subject, solvent: (subject, solvent), meanings.__getitem__, int)
     return [staged for staged, key in keys if first.setdefault(key, staged) != staged]
 
 
@@ -56,7 +56,12 @@ def already_stored(
     source_id: int,
     is_new_source: bool,
 ) -> dict[int, int] | None:
-    """For each staged value that the source has given, that measurement. None if a review may have to carry over."""
+    """For each staged value that the source has given, that measurement.
+
+    None if a review may have to carry over, or if the values are of reactions, to which no index leads.
+    """
+    if staging.subjects.has_reactions:
+        return {} if is_new_source else None
     subjects, molecule_ids = stored_subjects.keys, stored_subjects.molecule_ids.tolist()
 
     def kept(subject: str, id_: Any) -> Any:
@@ -90,7 +95,9 @@ def already_stored(
         stored.setdefault(key, id_)
     keys = _staged_keys(
         staging,
-        lambda subject: subject_of(**subjects[subject]),
+        lambda subject, solvent: subject_of(
+            subjects[subject]["system_id"], stored_subjects.solvent_ids[solvent], subjects[subject]["geometry_id"]
+        ),
         lambda column: tuple(columns[column][name] for name in MEANING),
         lambda molecule: kept("molecule", molecule_ids[molecule]),
     )
@@ -114,14 +121,17 @@ def _candidates(connection: sa.Connection, source_id: int, systems: set[int], va
 
 
 def _staged_keys(
-    staging: Staging, subject_of: Callable[[int], Any], meaning_of: Callable[[int], Any], id_of: Callable[[int], int]
+    staging: Staging,
+    subject_of: Callable[[int, int], Any],
+    meaning_of: Callable[[int], Any],
+    id_of: Callable[[int], int],
 ) -> Iterator[tuple[int, Any]]:
     for values, compositions in staging.read("values", "compositions"):
         mixes = _mixes(zip(*compositions.to_pydict().values(), strict=True), id_of)
-        fields = values.select(["staged", "row", "subject", "column", "molecule", *READING]).to_pydict().values()
-        for staged, row, subject, column, molecule, *reading in zip(*fields, strict=True):
+        fields = values.select(["staged", "row", "subject", "solvent", "column", "molecule", *READING]).to_pydict()
+        for staged, row, subject, solvent, column, molecule, *reading in zip(*fields.values(), strict=True):
             component = None if molecule is None else id_of(molecule)
-            yield staged, (subject_of(subject), meaning_of(column), component, mixes.get(row), *reading)
+            yield staged, (subject_of(subject, solvent), meaning_of(column), component, mixes.get(row), *reading)
 
 
 def _mixes(shares: Iterable[Any], id_of: Callable[[int], int]) -> dict[int, frozenset[Any]]:

@@ -30,9 +30,11 @@ _FLAGS = pa.schema(
 )
 
 # `staged`, `row`, `point`, `series`, `column`, `subject` and `molecule` count through the whole file from 0.
+# `solvent` counts from 1. A stored series is a staged one in one solvent.
 SCHEMAS = {
     "values": pa.schema(
         dict.fromkeys(("staged", "row", "point", "series", "subject", "column", "molecule", "row_number"), pa.int64())
+        | {"solvent": pa.int64()}
         | dict.fromkeys(("temperature_k", "pressure_pa", "value", "value_max", "uncertainty"), pa.float64())
         | dict.fromkeys(("qualifier", "raw_text"), pa.string())
     ),
@@ -57,6 +59,7 @@ _EMPTY = {kind: schema.empty_table() for kind, schema in SCHEMAS.items()}
 class StagedCurve(NamedTuple):
     row: int
     series: int
+    solvent: int
     column: int
     curve: Curve
 
@@ -116,7 +119,7 @@ class Staging:
         self.source = self.source or batch.source
         self.understood.update(dict.fromkeys(batch.understood))
         self.ignored.update(dict.fromkeys(batch.ignored))
-        work = BatchWork(batch, self.subjects.resolve(batch.subjects, batch.place))
+        work = BatchWork(batch, self.subjects.resolve(batch))
         columns = np.array([self._number(column, batch.place) for column in batch.columns], dtype=np.int64)
         compositions = work.compositions()
         values = work.values(np.array([self.properties[c.property].is_constant for c in batch.columns], dtype=bool))
@@ -132,12 +135,16 @@ class Staging:
             point=points + self.point_count,
             series=series[rows],
             subject=subjects[rows],
+            solvent=work.solvents[rows],
             column=columns[local_columns],
             **{name: data.take(order) for name, data in values.items()},
         )
         curves = [curve for curve in batch.curves if curve.row not in work.bad_rows]
         self.curves += [
-            StagedCurve(c.row + self.row_count, int(series[c.row]), int(columns[c.column]), c) for c in curves
+            StagedCurve(
+                c.row + self.row_count, int(series[c.row]), int(work.solvents[c.row]), int(columns[c.column]), c
+            )
+            for c in curves
         ]
         is_usable = np.zeros(len(batch.rows), dtype=bool)
         is_usable[rows] = is_usable[[curve.row for curve in curves]] = True
@@ -176,10 +183,12 @@ class Staging:
         reference_state = column.reference_state
         if column.property in NEEDS_REFERENCE_STATE:
             reference_state = reference_state or self._options.reference_state or "unknown"
+        elif column.reference_solvent:
+            reference_state = self.subjects.reference_key(column.reference_solvent)
         if column.origin and self._options.origin not in (None, column.origin):
             self.ignored["--origin", f"the file itself says that values are {column.origin}"] = None
         origin = column.origin or self._options.origin or "experimental"
-        column = column._replace(origin=origin, reference_state=reference_state)
+        column = column._replace(origin=origin, reference_state=reference_state, reference_solvent=())
         return self.columns.setdefault((column, place), len(self.columns))
 
     def save(self, kind: str, number: int, rows: pa.Table | list[tuple[Any, ...]]) -> None:

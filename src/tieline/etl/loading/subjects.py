@@ -9,32 +9,51 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tieline.chem.claims import Claim
-from tieline.chem.composition import CompositionError, mole_fractions
+from tieline.chem.composition import CompositionError
 from tieline.chem.identity import Doubt, Identity
+from tieline.chem.reactions import Reaction
 from tieline.chem.refrigerants import is_refrigerant_number
+from tieline.chem.solvents import Shares, Solvent, solvent_of
 from tieline.errors import IdentityError, TielineError
-from tieline.etl.batch import Geometry, Subject
+from tieline.etl.batch import Batch, Geometry, Subject
 from tieline.etl.loading.identities import Identities
 from tieline.schema import subjects
 from tieline.schema.revision import Revision
 
 
 class SubjectKey(NamedTuple):
-    """What makes two subjects the same, however the file spelt them."""
+    """What makes two subjects the same, however the file spelt them. Solvents are numbered by themselves."""
 
     system: tuple[str, ...]
-    solvent: subjects.Mixture
     geometry: Geometry | None
+    reaction: str | None
 
 
 class Resolved(NamedTuple):
     key: int
     series: int
+    solvent: int
+    """From 1, or 0 for none."""
     molecules: list[int]
     """In the file's component order."""
     molar_masses: list[float]
     """In kg/mol."""
     doubts: list[Doubt]
+    fractions: tuple[float, ...] = ()
+    """Of the molecules, where the subject is a solvent."""
+
+
+class ResolvedSolvent(NamedTuple):
+    solvent: int
+    doubts: list[Doubt]
+
+
+class Resolution(NamedTuple):
+    """Of one batch. A text is the reason why rows or values are rejected."""
+
+    subjects: list[Resolved | str]
+    solvents: list[ResolvedSolvent | str]
+    bad_columns: dict[int, str]
 
 
 class StoredSubjects(NamedTuple):
@@ -42,6 +61,7 @@ class StoredSubjects(NamedTuple):
 
     molecule_ids: NDArray[np.int64]
     keys: list[dict[str, int | None]]
+    solvent_ids: list[int | None]
 
 
 @contextmanager
@@ -64,42 +84,70 @@ class Subjects:
         self._used: dict[Claim, Identity] = {}
         self._molecules: dict[str, int] = {}
         self._keys: dict[SubjectKey, int] = {}
+        self._reactions: dict[str, Reaction] = {}
+        self._solvents: dict[subjects.Mixture, int] = {}
+        self._identified_solvents: dict[Shares, tuple[list[Identity], Solvent]] = {}
         self.series: dict[tuple[int, str | None, str], int] = {}
         """Numbers each key, label and place."""
 
     def __getstate__(self) -> dict[str, Any]:
         """Only what `register` needs comes back from a worker."""
-        return {name: value for name, value in vars(self).items() if name not in ("_identities", "_resolved")}
+        at_work = ("_identities", "_resolved", "_identified_solvents")
+        return {name: value for name, value in vars(self).items() if name not in at_work}
 
     @without_garbage_collection()
-    def resolve(self, batch_subjects: Sequence[Subject], place: str) -> list[Resolved | str]:
-        """Each subject resolved, or the reason why its rows are rejected."""
-        resolved = self._resolved.setdefault(place, {})
-        fresh = [subject for subject in batch_subjects if subject not in resolved]
-        self._identities.look_up(fresh)
+    def resolve(self, batch: Batch) -> Resolution:
+        resolved = self._resolved.setdefault(batch.place, {})
+        references = {i: column.reference_solvent for i, column in enumerate(batch.columns) if column.reference_solvent}
+        fresh = [subject for subject in batch.subjects if subject not in resolved]
+        self._identities.look_up(fresh, [*batch.solvents, *references.values()])
+        faults = [self._fault(shares) for shares in batch.solvents]
+        stranded = _only_in_bad_solvents(batch, faults) if any(faults) else set()
         for subject in fresh:
             try:
-                resolved[subject] = self._combine(subject, place)
+                if subject not in stranded:
+                    resolved[subject] = self._combine(subject, batch.place)
             except TielineError as error:
                 resolved[subject] = str(error)
-        return [resolved[subject] for subject in batch_subjects]
+        return Resolution(
+            [resolved.get(subject, "") for subject in batch.subjects],
+            [fault or self._use_solvent(shares) for shares, fault in zip(batch.solvents, faults, strict=True)],
+            {i: f"its reference solvent: {why}" for i, shares in references.items() if (why := self._fault(shares))},
+        )
+
+    def reference_key(self, shares: Shares) -> str | None:
+        """The key of a reference solvent, which is then registered too. None if it is a bad one."""
+        if self._fault(shares):
+            return None
+        self._use_solvent(shares)
+        return self._solvent(shares)[1].key
 
     def _combine(self, subject: Subject, place: str) -> Resolved:
-        identities = self._distinct(subject.components)
-        in_solvent, solvent = self._solvent(subject.solvent) if subject.solvent else ([], ())
+        identities, fractions = self._distinct(subject.components), tuple[float, ...]()
+        reaction = self._identities.reactions[subject.reaction] if subject.reaction else None
+        if isinstance(reaction, IdentityError):
+            raise IdentityError(*reaction.args)
+        solvent, doubts = self._use_solvent(subject.solvent) if subject.solvent else (0, [])
+        if reaction:
+            self._reactions.setdefault(reaction.key, reaction)
+            doubts += [reaction.doubt] if reaction.doubt else []
+        elif subject.solvent and not identities:
+            (identities, itself), solvent, doubts = self._solvent(subject.solvent), 0, []
+            fractions = itself.fractions
         molecules, masses, inchikeys = [], [], []
-        doubts: list[Doubt] = []
-        for identity in identities + in_solvent:
-            self._used[identity.claim] = identity
+        for identity in identities:
+            molecules.append(self._use(identity))
             inchikeys.append(identity.structure.inchikey)
-            molecules.append(self._molecules.setdefault(inchikeys[-1], len(self._molecules)))
             masses.append(identity.structure.molar_mass_g_mol / 1000)
             doubts.extend(identity.doubts)
-        count = len(identities)
-        key = SubjectKey(tuple(sorted(inchikeys[:count])), solvent, subject.geometry)
+        key = SubjectKey(tuple(sorted(inchikeys)), subject.geometry, reaction.key if reaction else None)
         number = self._keys.setdefault(key, len(self._keys))
         series = self.series.setdefault((number, subject.series, place), len(self.series))
-        return Resolved(number, series, molecules[:count], masses[:count], doubts)
+        return Resolved(number, series, solvent, molecules, masses, doubts, fractions)
+
+    def _use(self, identity: Identity) -> int:
+        self._used[identity.claim] = identity
+        return self._molecules.setdefault(identity.structure.inchikey, len(self._molecules))
 
     def _distinct(self, claims: Sequence[Claim]) -> list[Identity]:
         identities = []
@@ -115,35 +163,58 @@ class Subjects:
                 raise CompositionError("the mixture lists one molecule twice")
         return identities
 
-    def _solvent(self, shares: Sequence[tuple[Claim, float]]) -> tuple[list[Identity], subjects.Mixture]:
-        identities = self._distinct([claim for claim, _ in shares])
-        amounts = {index: ("mole_fraction", fraction) for index, (_, fraction) in enumerate(shares)}
-        fractions = mole_fractions(amounts, [identity.structure.molar_mass_g_mol for identity in identities])
-        pairs = zip(identities, fractions, strict=True)
-        return identities, tuple(sorted((identity.structure.inchikey, x) for identity, x in pairs if x))
+    def _solvent(self, shares: Shares) -> tuple[list[Identity], Solvent]:
+        """The identities are in the solvent's order."""
+        if shares not in self._identified_solvents:
+            identities = self._distinct([claim for claim, _ in shares])
+            solvent = solvent_of(identities, [fraction for _, fraction in shares])
+            by_structure = {identity.structure: identity for identity in identities}
+            self._identified_solvents[shares] = [by_structure[s] for s in solvent.structures], solvent
+        return self._identified_solvents[shares]
+
+    def _fault(self, shares: Shares) -> str | None:
+        try:
+            self._solvent(shares)
+        except TielineError as error:
+            return str(error)
+        return None
+
+    def _use_solvent(self, shares: Shares) -> ResolvedSolvent:
+        identities, solvent = self._solvent(shares)
+        for identity in identities:
+            self._use(identity)
+        number = self._solvents.setdefault(solvent.mixture, len(self._solvents) + 1)
+        return ResolvedSolvent(number, [doubt for identity in identities for doubt in identity.doubts])
 
     @property
     def systems(self) -> list[tuple[str, ...]]:
         """Each as its InChIKeys in order."""
-        return [key.system for key in self._keys]
+        return [key.system for key in self._keys if key.system]
+
+    @property
+    def has_reactions(self) -> bool:
+        return bool(self._reactions)
 
     @without_garbage_collection()
     def register(self, revision: Revision) -> StoredSubjects:
         ids = subjects.add_molecules(revision, (identity.structure for identity in self._used.values()))
-        system_ids = subjects.add_systems(revision, self.systems, ids)
-        solvents = list(dict.fromkeys(key.solvent for key in self._keys if key.solvent))
-        solvent_ids = dict(zip(solvents, subjects.add_solvents(revision, solvents, ids), strict=True))
+        system_ids = iter(subjects.add_systems(revision, self.systems, ids))
+        solvent_ids = subjects.add_solvents(revision, list(self._solvents), ids) if self._solvents else []
+        reactions = list(self._reactions.values())
+        stored = subjects.register_reactions(revision, reactions) if reactions else []
+        reaction_ids: dict[str | None, int] = dict(zip(self._reactions, stored, strict=True))
         keys = [
             {
-                "system_id": system_id,
-                "solvent_id": solvent_ids.get(key.solvent),
+                "system_id": next(system_ids) if key.system else None,
+                "reaction_id": reaction_ids.get(key.reaction),
                 "geometry_id": subjects.add_geometry(revision, ids[key.system[0]], *key.geometry)
                 if key.geometry
                 else None,
             }
-            for key, system_id in zip(self._keys, system_ids, strict=True)
+            for key in self._keys
         ]
-        return StoredSubjects(np.array([ids[inchikey] for inchikey in self._molecules], dtype=np.int64), keys)
+        molecule_ids = np.array([ids[inchikey] for inchikey in self._molecules], dtype=np.int64)
+        return StoredSubjects(molecule_ids, keys, [None, *solvent_ids])
 
     def record_claims(self, revision: Revision, stored: StoredSubjects, load_id: int) -> None:
         """Keep the names and CAS numbers that the file used."""
@@ -168,3 +239,10 @@ class Subjects:
                 for (molecule_id, kind, text), disputed in claims.items()
             ],
         )
+
+
+def _only_in_bad_solvents(batch: Batch, faults: Sequence[str | None]) -> set[Subject]:
+    """These are not registered, or an export could not tell which source they came from."""
+    is_good = np.array([not fault for fault in faults] + [True])[batch.rows["solvent"].fill_null(-1).to_numpy()]
+    placed = set(batch.rows["subject"].filter(is_good).unique().to_pylist())
+    return {subject for index, subject in enumerate(batch.subjects) if index not in placed}

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -19,7 +20,19 @@ from tieline.schema.revision import Revision
 from tieline.schema.tables import arrow_schema
 from tieline.warehouse.snapshot import snapshot
 
+SeriesIds = Callable[[Any, Any], Any]
+"""The stored series for staged series and solvents."""
+
 _NONE = pa.table({"measurement_id": pa.array([], pa.int64())})
+_SUBJECT = pa.schema(dict.fromkeys(("system_id", "reaction_id", "geometry_id"), pa.int64()))
+_SERIES = _SUBJECT.append(pa.field("label", pa.string()))
+_SOLVENT_BITS = 28
+_SERIES_AT_ONCE = 200_000
+
+
+def _series_code(series: Any, solvent: Any) -> Any:
+    """One number for a staged series in a solvent, so that millions of pairs need no Python object each."""
+    return np.asarray(series) << _SOLVENT_BITS | np.asarray(solvent)
 
 
 def merges_in(revision: Revision) -> dict[str, dict[int, int]]:
@@ -77,18 +90,18 @@ class LoadWriter:
             self._repeated = pa.table({"measurement_id": np.unique(measurement_ids)})
 
     def _store_ids(self) -> duplicates.StoreIds:
-        def numbered(name: str, table: pa.Table) -> pa.Table:
-            for subject in {"subject": ("system", "solvent"), "molecule": ("molecule",)}.get(name, ()):
-                if kept := self._merged[subject]:
-                    column = f"{subject}_id"
-                    ids = pa.array([kept.get(id_, id_) for id_ in table[column].to_pylist()], pa.int64())
-                    table = table.drop_columns(column).append_column(column, ids)
+        def numbered(name: str, table: pa.Table, subject: str | None = None) -> pa.Table:
+            if subject and (kept := self._merged[subject]):
+                column = f"{subject}_id"
+                ids = pa.array([kept.get(id_, id_) for id_ in table[column].to_pylist()], pa.int64())
+                table = table.drop_columns(column).append_column(column, ids)
             return table.append_column(name, pa.arange(0, len(table)))
 
         return duplicates.StoreIds(
             numbered("column", pa.Table.from_pylist(self._columns, arrow_schema("data_column"))),
-            numbered("subject", pa.Table.from_pylist(self._stored.keys, arrow_schema("series"))),
-            numbered("molecule", pa.table({"molecule_id": self._stored.molecule_ids})),
+            numbered("subject", pa.Table.from_pylist(self._stored.keys, _SUBJECT), "system"),
+            numbered("solvent", pa.table({"solvent_id": pa.array(self._stored.solvent_ids, pa.int64())}), "solvent"),
+            numbered("molecule", pa.table({"molecule_id": self._stored.molecule_ids}), "molecule"),
         )
 
     def write(
@@ -114,9 +127,11 @@ class LoadWriter:
             if len(measurements):
                 revision.append(name, of_load(measurements))
         staging.subjects.record_claims(revision, self._stored, load_id)
-        series = [{**self._stored.keys[key], "label": label} for key, label, _ in staging.subjects.series]
-        series_ids = self._append_used("series", series, used_series, load_id)
-        column_ids = self._append_used("data_column", self._columns, used_columns, load_id)
+        series_ids = self._append_series(used_series, load_id)
+        column_ids = np.zeros(len(self._columns), dtype=np.int64)
+        column_ids[used_columns] = revision.append_new(
+            "data_column", [{**self._columns[i], "load_id": load_id} for i in np.flatnonzero(used_columns)]
+        )
         # No gap is left at the end, so the next file's ids are the same whether or not it shares this commit.
         first_point = revision.new_ids("point", point_count).start
         first_value = revision.new_ids("measurement", np.flatnonzero(self._is_new).max(initial=-1).item() + 1).start
@@ -157,42 +172,45 @@ class LoadWriter:
         is_new = self._is_new[table["staged"].to_numpy()]
         return table if is_new.all() else table.filter(is_new)
 
-    def _survey(self) -> tuple[int, NDArray[np.bool_], NDArray[np.bool_], int]:
-        """How many rows have something new, which series and columns, and the points up to the last such."""
+    def _survey(self) -> tuple[int, NDArray[np.int64], NDArray[np.bool_], int]:
+        """How many rows have something new, the codes of their series, which columns, and the points up to the last."""
         staging = self._staging
-        sizes = {"row": staging.row_count, "series": len(staging.subjects.series), "column": len(staging.columns)}
+        sizes = {"row": staging.row_count, "column": len(staging.columns)}
         used = {name: np.zeros(size, dtype=bool) for name, size in sizes.items()}
-        point_count = 0
-        for (values,) in staging.read("values", columns=["staged", "point", *sizes]):
+        point_count, codes = 0, [np.array([_series_code(c.series, c.solvent) for c in staging.curves], np.int64)]
+        for (values,) in staging.read("values", columns=["staged", "point", "series", "solvent", *sizes]):
             values = self._only_new(values)
             point_count = values["point"][-1].as_py() + 1 if len(values) else point_count
+            codes.append(pd.unique(_series_code(values["series"], values["solvent"])))
             for name, is_used in used.items():
                 is_used[values[name].to_numpy()] = True
         for curve in staging.curves:
-            used["row"][curve.row] = used["series"][curve.series] = used["column"][curve.column] = True
+            used["row"][curve.row] = used["column"][curve.column] = True
         used["row"][[row for row, _, _ in staging.parameter_sets]] = True
         if not staging.value_count and not staging.curves:
             used["row"][list(staging.ran_with)] = True
-        return staging.count_lines(used["row"]), used["series"], used["column"], point_count
+        return staging.count_lines(used["row"]), np.unique(np.concatenate(codes)), used["column"], point_count
 
-    def _append_used(
-        self, name: str, rows: Sequence[Mapping[str, Any]], is_used: NDArray[np.bool_], load_id: int
-    ) -> NDArray[np.int64]:
-        ids = np.zeros(len(rows), dtype=np.int64)
-        ids[is_used] = self._revision.append_new(
-            name, [{**rows[i], "load_id": load_id} for i in np.flatnonzero(is_used)]
-        )
-        return ids
+    def _append_series(self, codes: NDArray[np.int64], load_id: int) -> SeriesIds:
+        labelled = [{**self._stored.keys[key], "label": label} for key, label, _ in self._staging.subjects.series]
+        subjects, solvents = pa.Table.from_pylist(labelled, _SERIES), pa.array(self._stored.solvent_ids, pa.int64())
+        first = self._revision.new_ids("series", len(codes)).start
+        for start in range(0, len(codes), _SERIES_AT_ONCE):
+            series, solvent = np.divmod(codes[start : start + _SERIES_AT_ONCE], 1 << _SOLVENT_BITS)
+            rows = subjects.take(series).append_column("solvent_id", solvents.take(solvent))
+            rows = rows.append_column("series_id", pa.arange(first + start, first + start + len(rows)))
+            self._revision.append("series", rows.append_column("load_id", pa.repeat(load_id, len(rows))))
+        return lambda series, solvent: first + np.searchsorted(codes, _series_code(series, solvent))
 
     def _write_values(
-        self, values: pa.Table, compositions: pa.Table, series_ids: NDArray[np.int64], column_ids: NDArray[np.int64]
+        self, values: pa.Table, compositions: pa.Table, series_ids: SeriesIds, column_ids: NDArray[np.int64]
     ) -> None:
         molecule_ids = pa.array(self._stored.molecule_ids)
         points = values.take(np.flatnonzero(np.diff(values["point"].to_numpy(), prepend=-1)))
         self._revision.append(
             "point",
             points.select(["point_id", "temperature_k", "pressure_pa"]).append_column(
-                "series_id", [series_ids[points["series"].to_numpy()]]
+                "series_id", [series_ids(points["series"], points["solvent"])]
             ),
         )
         if len(compositions):
@@ -207,10 +225,10 @@ class LoadWriter:
             .append_column("component_id", molecule_ids.take(values["molecule"])),
         )
 
-    def _write_curves(self, series_ids: NDArray[np.int64], column_ids: NDArray[np.int64]) -> None:
-        for _, series, column, curve in self._staging.curves:
+    def _write_curves(self, series_ids: SeriesIds, column_ids: NDArray[np.int64]) -> None:
+        for _, series, solvent, column, curve in self._staging.curves:
             state = {"temperature_k": curve.temperature_k, "pressure_pa": curve.pressure_pa}
-            (point_id,) = self._revision.append_new("point", [{"series_id": series_ids[series], **state}])
+            (point_id,) = self._revision.append_new("point", [{"series_id": series_ids(series, solvent), **state}])
             (curve_id,) = self._revision.append_new(
                 "curve",
                 [

@@ -31,7 +31,7 @@ COLUMNS = {
     "reaction_id": "A reaction, the same however its atom map is numbered",
     "reverse_reaction_id": "The same reaction run backwards, if it is stored",
     "reverse_key": "The content_key that the reverse reaction has or would have",
-    "reaction_smiles": "Atom-mapped reaction SMILES",
+    "reaction_smiles": "Atom-mapped reaction SMILES, as it was first given",
     "role": "Reactant or product",
     "coefficient": "Stoichiometric coefficient, positive",
     "geometry_id": "One conformer of a molecule, or a reaction's transition state",
@@ -82,7 +82,8 @@ COLUMNS = {
     "row_number": "Line or record of the file, from 1",
     "origin": "experimental, reference (a reference equation or evaluation), simulated or estimated",
     "phase": "Phase that the row describes, where that matters and is known",
-    "reference_state": "Zero of an enthalpy, entropy or internal energy. Compare only values that share a known one",
+    "reference_state": "Zero of an enthalpy, entropy or internal energy, or the key of a relative rate's reference "
+    "solvent. Compare only values that share a known one",
     "standard_state": "Standard states of a solvation or formation quantity",
     "series_id": "A series: the points of one experiment",
     "label": "What the file calls the series",

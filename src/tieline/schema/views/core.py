@@ -91,11 +91,6 @@ VIEWS = {
         JOIN molecules mo ON mo.molecule_id = c.molecule_id
         WHERE {not_merged("solvent", "s.solvent_id")}""",
     ),
-    "reactions": View(
-        "One reaction in one direction",
-        """SELECT r.reaction_id, r.reaction_smiles, back.reaction_id AS reverse_reaction_id
-        FROM reaction r LEFT JOIN reaction back ON back.content_key = r.reverse_key""",
-    ),
     "properties": View(
         "One property of the catalogue",
         "SELECT property, unit, description, minimum, maximum, conditions, is_constant FROM property",
@@ -143,8 +138,9 @@ VIEWS = {
     "curves": View(
         "One sample of a curve, such as a sigma profile",
         f"""SELECT m.curve_id, m.point_id, sy.system_id, mo.inchikey, mo.name, s.geometry_id, pr.property,
-            p.temperature_k, m.x_name, v.x, m.x_unit, v.value, pr.unit, d.origin, me.method, so.source, d.load_id
-        FROM curve m {POINT_AND_COLUMN}
+            p.temperature_k, m.x_name, v.x, m.x_unit, v.value, pr.unit, d.origin, me.method, so.source, d.load_id,
+            {kept("solvent", "s.solvent_id")} AS solvent_id, p.pressure_pa, s.label
+        FROM curve m {POINT_AND_COLUMN} {follow_merges("solvent", "s.solvent_id")}
         JOIN curve_value v ON v.curve_id = m.curve_id
         WHERE {not_superseded("d")}""",
     ),
@@ -158,7 +154,7 @@ VIEWS = {
     "quality_flags": View(
         "One standing finding of a quality rule",
         f"""SELECT f.measurement_id, mo.inchikey, pr.property, f.rule, f.severity, f.message, f.rule_version, f.flag_id,
-            sy.system_id
+            sy.system_id, s.reaction_id
         FROM flag f
         JOIN measurement m ON m.measurement_id = f.measurement_id {POINT_AND_COLUMN}
         WHERE {NOT_CLEARED} AND {NOT_RETIRED}""",

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tieline.etl.batch import COMPOSITIONS, DOUBTS, PROBLEMS, ROWS, VALUES, Batch, Column, arrow_table
+from tieline.etl.batch import COMPOSITIONS, DOUBTS, PROBLEMS, ROWS, VALUES, Batch, Column, Subject, arrow_table
 from tieline.etl.readers.table.chunks import Chunk, Grid, Indices, Mask, distinct, filled, matches
 from tieline.etl.readers.table.compositions import Share, composition, read_shares
 from tieline.etl.readers.table.layout import Layout, ValueColumn
 from tieline.etl.readers.table.numbers import Marks
 from tieline.etl.readers.table.rows import Rows
+from tieline.etl.readers.table.solvents import read_solvents
 from tieline.etl.readers.table.values import read_values
 
 
@@ -34,11 +35,16 @@ class Converter:
         for width in np.unique(chunk.widths[misshapen]).tolist():
             reason = f"its cells ({width}) do not line up with the headings ({len(self.layout.header)})"
             table.reject(misshapen & (chunk.widths == width), reason)
-        indices = self.layout.subjects.indices
-        codes, identities = distinct([table.cells(index) for index in indices], len(chunk))
-        notations = {index: self._marks.notation(index) for index in indices}
-        subjects = [self.layout.subjects.subject(identity, notations) for identity in identities]
-        sizes = np.array([len(subject.components) if subject else 0 for subject in subjects])[codes]
+        about = self.layout.subjects
+        notations = {index: self._marks.notation(index) for index in about.meanings}
+        solvent_codes, solvents = read_solvents(table, notations)
+        table.in_solvent = solvent_codes >= 0
+        if about.of_solvents:
+            codes, subjects, solvents = solvent_codes + 1, [None, *(Subject((), shares) for shares in solvents)], []
+        else:
+            codes, identities = distinct([table.cells(index) for index in about.indices], len(chunk))
+            subjects = [about.subject(identity, notations) for identity in identities]
+        sizes = np.array([len(subject.components) or 1 if subject else 0 for subject in subjects])[codes]
         self._reject_unusable(table, sizes)
         shares = read_shares(table, sizes)
 
@@ -49,10 +55,9 @@ class Converter:
         for batch in batches:
             # A subject is handed on only for rows with values, so that a rejected row registers no molecule.
             used = _referred_to(len(chunk), batch.values)
-            kept = np.flatnonzero(np.bincount(codes[used]))
-            batch.subjects = list(filter(None, (subjects[code] for code in kept.tolist())))
-            subject = pa.array(np.searchsorted(kept, np.arange(len(subjects)))[codes], mask=~used)
-            batch.rows = arrow_table(ROWS, number=chunk.numbers, subject=subject, raw_text=chunk.texts)
+            subject, batch.subjects = _among_used(codes, subjects, used)
+            solvent, batch.solvents = _among_used(solvent_codes, solvents, used & table.in_solvent & bool(solvents))
+            batch.rows = arrow_table(ROWS, number=chunk.numbers, subject=subject, raw_text=chunk.texts, solvent=solvent)
             if (keep := used | _referred_to(len(chunk), batch.problems)).any():
                 yield batch if keep.all() else _only(batch, keep)
 
@@ -89,13 +94,21 @@ class Converter:
         return ~fits | chunk.filled_beyond(len(header))
 
     def _reject_unusable(self, table: Rows, sizes: Indices) -> None:
-        table.reject(sizes == 0, "it names no molecule")
-        descriptors = self.layout.descriptors
-        for key in ("solvent_id", "reaction_id"):
+        descriptors, of_reactions = self.layout.descriptors, self.layout.subjects.reaction is not None
+        table.reject(sizes == 0, f"it names no {'reaction' if of_reactions else 'molecule'}")
+        for key, is_named in (("solvent_id", table.in_solvent), ("reaction_id", np.bool_(of_reactions))):
             if key in descriptors:
-                table.reject(filled(table.cells(descriptors[key])), f"its {key} has meaning only in another store")
+                reason = f"its {key} has meaning only in another store or file; give the {key[:-3]}_smiles"
+                table.reject(filled(table.cells(descriptors[key])) & ~is_named, reason)
         if "status" in descriptors:
             table.reject(matches(table.cells(descriptors["status"]), "(?i)^rejected$"), "its status is rejected")
+
+
+def _among_used(codes: Indices, items: list[Any], used: Mask) -> tuple[pa.Array, list[Any]]:
+    """The items that these rows refer to, and each row's position among them."""
+    kept = np.flatnonzero(np.bincount(codes[used]))
+    positions = np.searchsorted(kept, np.arange(len(items) + 1))[codes if items else np.zeros_like(codes)]
+    return pa.array(positions, mask=~used), [items[code] for code in kept.tolist()]
 
 
 def _per_equivalent(table: Rows, used: Mask) -> pa.Table:

@@ -8,7 +8,7 @@ from tieline.chem.units import Conversion, conversion
 from tieline.chem.vocabulary import Origin, Phase
 from tieline.errors import UnitError
 from tieline.etl.readers.table.cells import parse_number, plain_text
-from tieline.etl.readers.table.spellings import PHASES, squeezed
+from tieline.etl.readers.table.spellings import ANY_ORDER, CHUNG_GREEN, PHASES, squeezed
 
 
 def whole_words(pattern: str) -> re.Pattern[str]:
@@ -60,11 +60,17 @@ class Heading:
     stem: str = ""
     """The text without its conditions. Mapping it maps every column that differs only in them."""
     mapped: bool = False
+    logarithm: str | None = None
+    """For a rate, "log10" or "ln" if the heading says so."""
+    owner: str | None = None
+    """For a temperature that belongs to one property alone."""
 
     @property
     def target(self) -> str:
         """The "KEY[:UNIT]" that maps a heading to this meaning."""
         key = f"{self.key}_{self.component + 1}" if self.component is not None else self.key or "ignore"
+        if self.key and self.name in (*ANY_ORDER, *CHUNG_GREEN):
+            key = "rate_constant" if self.name in ANY_ORDER else f"dd{self.name[2].upper()}solv"
         return f"{key}:{self.unit}" if self.key and self.unit else key
 
 

@@ -4,14 +4,16 @@ import math
 import re
 from dataclasses import dataclass, replace
 
+from tieline.chem.properties.kinetics import NEEDS_SOLVENT, OF_REACTIONS, SOLVENT_DESCRIPTORS, STATELESS
 from tieline.errors import ReadError, UnitError
 from tieline.etl.readers.base import Options
 from tieline.etl.readers.table.grammar import Heading
 from tieline.etl.readers.table.headings import HeadingParser
+from tieline.etl.readers.table.kinetics import in_context, misfit
 from tieline.etl.readers.table.scales import Scale, scale_of
 from tieline.etl.readers.table.sections import Header
 from tieline.etl.readers.table.spellings import AMOUNTS, CONDITIONS, DESCRIPTORS, IDENTITIES, LOOSE
-from tieline.etl.readers.table.subjects import TOO_VAGUE, Subjects
+from tieline.etl.readers.table.subjects import TOO_VAGUE, Subjects, is_of_solvents
 
 COMPUTED = ("estimated", "simulated")
 
@@ -35,6 +37,7 @@ class Layout:
     """Raises ReadError if the header and the options together leave a unit, a molecule or the values unknown."""
 
     def __init__(self, header: Header, parser: HeadingParser, options: Options, title: str) -> None:
+        header = in_context(header, parser)
         header = tuple(_as_identifier(heading, header) for heading in header)
         self.header, self.parser, self.options = header, parser, options
         self.reasons: dict[int, str] = {}
@@ -45,6 +48,7 @@ class Layout:
         self.value_keys = options.properties.keys() - AMOUNTS.keys()
         """In a table, a fraction or a molality is always the composition."""
         self._leave_out_unwanted()
+        self._leave_out_misfits()
         self.units = self._unit_columns()
         """The column that holds the unit of another."""
         self.descriptors = {key: found[0] for key in DESCRIPTORS if key != "unit" and (found := self._find(key))}
@@ -52,6 +56,11 @@ class Layout:
         self._attach_uncertainties()
         in_use = {index: header[index] for index in self._find()}
         self.subjects = Subjects(in_use, options, title)
+        for column in self.values:
+            if column.heading.key in NEEDS_SOLVENT and not self.subjects.has_solvent:
+                raise ReadError(
+                    f'column {column.heading.text!r} needs a solvent. Name that with --map "HEADER=solvent_smiles"'
+                )
         self._explain()
 
     @property
@@ -66,9 +75,8 @@ class Layout:
         try:
             return self.parser.scale(heading)
         except UnitError as error:
-            option = (
-                f'--map "{heading.stem if heading.amount else heading.text}={replace(heading, unit="UNIT").target}"'
-            )
+            target = replace(heading, unit=f"{heading.logarithm}(UNIT)" if heading.logarithm else "UNIT").target
+            option = f'--map "{heading.stem if heading.amount else heading.text}={target}"'
             raise ReadError(f"column {heading.text!r}: {error}. Give it with {option}") from error
 
     def _find(self, *keys: str) -> list[int]:
@@ -83,10 +91,6 @@ class Layout:
         has_computed = any(heading.key and heading.origin in COMPUTED for heading in self.header)
         for index, heading in enumerate(self.header):
             origin = "estimated" if is_prediction and heading.key == "value" else heading.origin
-            if heading.key == "reaction_smiles":
-                raise ReadError(
-                    f"column {heading.text!r} holds reactions, and tables of reactions cannot be loaded yet"
-                )
             if heading.key in (None, "in_domain"):
                 self._leave_out_unknown(index, heading)
             elif lacks_amounts and heading.key in self.value_keys and not heading.amount:
@@ -98,6 +102,21 @@ class Layout:
             elif origin == "experimental" and takes_computed and has_computed:
                 self.reasons[index] = f"measured, but --origin is {self.options.origin}"
 
+    def _leave_out_misfits(self) -> None:
+        """Columns that are about something else than the rows are."""
+        of_reactions = bool(self._find("reaction_smiles"))
+        in_use = {index: self.header[index] for index in self._find()}
+        of_solutes = self._find("solvent", "solvent_smiles") and not is_of_solvents(in_use, self.options)
+        is_mixture = self._find(*AMOUNTS) or any(heading.amount for heading in in_use.values())
+        for index, heading in in_use.items():
+            if heading.key in SOLVENT_DESCRIPTORS and of_solutes and not is_mixture:
+                self.reasons[index] = "it describes the solvent; load it from a table of solvents"
+            elif heading.key in self.value_keys:
+                if reason := misfit(heading.key or "", of_reactions, self.options.properties):
+                    self.reasons[index] = reason
+            elif of_reactions and heading.key in IDENTITIES:
+                self.reasons[index] = "the reaction SMILES says what the row is about"
+
     def _leave_out_unknown(self, index: int, heading: Heading) -> None:
         if heading.mapped:
             self.reasons[index] = "--map says to ignore it"
@@ -106,6 +125,11 @@ class Layout:
             raise ReadError(
                 f"column {heading.text!r} seems to be a composition. Say whose it is by number, as in"
                 f' --map "{heading.text}=x_1" (or y_1, mass_fraction_1, molality_1, ignore)'
+            )
+        elif re.match(r"(?i)(?:\w+[ _])?co.?solvent|solvent[ _]?2", heading.text):
+            raise ReadError(
+                f"column {heading.text!r} seems to describe a mixed solvent. Those are given by cosolvent_smiles and"
+                f' cosolvent_mole_fraction; name it with --map, or use --map "{heading.text}=ignore"'
             )
         else:
             self.reasons[index] = "not understood; --map can say what it is" if heading.text else "it has no heading"
@@ -144,6 +168,8 @@ class Layout:
                 if is_loose_boiling_point(heading) and not has_state and pressure is None:
                     heading = replace(heading, pressure_pa=heading.pressure_pa or self.options.pressure_pa)
                 temperature = None
+            elif heading.key in STATELESS:
+                temperature = pressure = None
             elif entry:
                 temperature = None if entry.unit == "K" or heading.temperature_k else temperature
                 pressure = None if entry.key.endswith("_pressure") or heading.pressure_pa else pressure
@@ -163,6 +189,9 @@ class Layout:
     def _condition(self, key: str, index: int, values: list[int]) -> int | None:
         """Of several, the nearest on the side where the table puts its conditions."""
         found = self._find(key)
+        owners = [self.header[other].owner for other in found]
+        owner = self.header[index].key if self.header[index].key in owners else None
+        found = [other for other in found if self.header[other].owner == owner]
         found = [other for other in found if other - 1 not in found]
         if len(found) > 1 and values[0] < found[0]:
             return next((other for other in found if other > index), found[-1])
@@ -178,6 +207,12 @@ class Layout:
         return []
 
     def _no_table(self) -> NoTableError:
+        if orphans := [h.text for h in self.header if h.key in OF_REACTIONS and not h.origin]:
+            by_id = " A reaction_id is not enough: join the SMILES to the table." * bool(self._find("reaction_id"))
+            return NoTableError(
+                f"column {orphans[0]!r} is a property of reactions, and no column holds their SMILES.{by_id}"
+                ' Name that column with --map "HEADER=reaction_smiles"'
+            )
         pressure = next(iter(self._find("pressure")), None)
         seen = ", ".join(repr(heading.text[:60]) for heading in self.header[:40] if heading.text) or "none"
         computed = [f" {self.header[i].text!r} is {why}." for i, why in self.reasons.items() if "--origin" in why]
@@ -194,7 +229,7 @@ class Layout:
                 key = self.parser.key_of(heading.name)
                 owners = [i for i in self._find() if i != index and _is_named(self.header[i], heading, key)]
                 if not owners and heading.mapped:
-                    owners = [i for i in range(index) if self.header[i].key is not None]
+                    owners = [i for i in range(index) if self.header[i].key not in (None, *DESCRIPTORS)]
             elif self._find("value"):
                 owners = self._find("value")
             else:
@@ -225,7 +260,7 @@ class Layout:
             index: f"unit of {self.header[of].text}" for of, index in self.units.items() if of in self.meanings
         }
         self.meanings |= self.subjects.meanings
-        for index in self._find(*CONDITIONS, *AMOUNTS, "molar_mass"):
+        for index in self._find(*CONDITIONS, *AMOUNTS, "molar_mass", "cosolvent_mole_fraction"):
             if index in self.meanings and index not in self.units:
                 self.scale(self.header[index])
         for index in self._find():

@@ -20,6 +20,7 @@ class Rows:
     def __init__(self, chunk: Chunk, layout: Layout, marks: Marks, well_formed: Mask) -> None:
         self.chunk, self.layout, self._marks = chunk, layout, marks
         self.usable = np.ones(len(chunk), dtype=bool)
+        self.in_solvent = np.zeros(len(chunk), dtype=bool)
         self.problems: list[pa.Table] = []
         self._cells: dict[int, pa.Array] = {}
         self._conditions: dict[int, tuple[Floats, pa.Array]] = {}

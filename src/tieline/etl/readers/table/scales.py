@@ -11,6 +11,7 @@ from tieline.errors import UnitError
 
 Floats = NDArray[np.float64]
 
+LOGARITHM = re.compile(r"(?i)(ln|lg|log(?:10)?) ?[ (](.+?)\)?")
 PERCENTAGES = {
     "mass_fraction": r"(?:wt|w|weight|mass|w/w)\.? ?-?%|% ?(?:wt|w/w|mass|by (?:mass|weight))",
     "x": r"(?:mol|mole)\.? ?-?%|% ?mol",
@@ -34,7 +35,7 @@ class Scale(NamedTuple):
 def scale_of(unit: str | None, si_unit: str) -> Scale:
     """Reads what `conversion` does, and "log10(mol/L)", "ln(kPa)" and "wt%". Raises UnitError."""
     unit = unit or ""
-    if logarithm := re.fullmatch(r"(?i)(ln|lg|log(?:10)?) ?[ (](.+?)\)?", unit):
+    if logarithm := LOGARITHM.fullmatch(unit):
         return Scale(_linear(logarithm[2], si_unit), np.e if logarithm[1].lower() == "ln" else 10.0)
     return Scale(_linear(unit, si_unit))
 

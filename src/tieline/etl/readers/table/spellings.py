@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from tieline.chem.properties import Property
+from tieline.chem.properties.kinetics import RATE_CONSTANTS
 from tieline.chem.vocabulary import Phase
 
 IDENTITIES = {
@@ -19,7 +20,16 @@ IDENTITIES = {
 }
 LOOSE_NAMES = "compound, component, substance, chemical, fluid, species, solute, refrigerant, refrigerant number"
 """These give way to a column that is plainly headed as the name."""
-SOLVENTS = {"solvent_smiles": "smiles solvent", "solvent": "solvent name"}
+SOLVENTS = {
+    "solvent_smiles": "smiles solvent",
+    "solvent": "solvent name",
+    "cosolvent_smiles": "smiles cosolvent",
+    "cosolvent": "cosolvent name",
+    "cosolvent_mole_fraction": "x cosolvent, mole fraction cosolvent",
+}
+ANY_ORDER = ("rateconstant", "ratecoefficient")
+CHUNG_GREEN = ("ddgsolv", "ddhsolv")
+"""The columns of Chung and Green's data sets, which are COSMO-RS results in kcal/mol at 298 K."""
 CONDITIONS = {"temperature": "t, temp", "pressure": "p, press, pres"}
 AMOUNTS = {
     "x": "mole fraction, mol fraction, molar fraction, mole frac, mol frac",
@@ -42,24 +52,27 @@ DESCRIPTORS = {
     "status": "",
     "solvent_id": "",
     "reaction_id": "",
+    "reference_solvent_smiles": "",
+    "reference_solvent": "reference solvent name",
 }
 _OTHERS = {
     "value": "",
     "uncertainty": "",
     "expanded_uncertainty": "",
-    "reaction_smiles": "rxn smiles",
+    "reaction_smiles": "rxn smiles, mapped rxn, mapped reaction, mapped rxn smiles, mapped reaction smiles",
     "in_domain": "",
     "normal_boiling_temperature": "tbp, b pt, boiling temp, boiling pt",
     "melting_temperature": "tmp, tmelt, m pt, melting temp, melting pt",
     "critical_temperature": "critical temp",
     "density": "den, dens",
     "viscosity": "visc",
+    "relative_permittivity": "dielectric",
     "enthalpy_of_vaporization": "hv, vaporization enthalpy",
     "refractive_index": "index of refraction",
     "mean_ionic_activity_coefficient": "mean activity coefficient",
 }
 # The unit tells which is meant.
-SYMBOLS = {
+SYMBOLS: dict[str, tuple[str, ...]] = {
     "gamma": ("surface_tension", "activity_coefficient"),
     "sigma": ("surface_tension", "electrical_conductivity"),
     "kappa": ("electrical_conductivity", "thermal_conductivity"),
@@ -67,6 +80,7 @@ SYMBOLS = {
     "mu": ("viscosity", "dipole_moment"),
     "conductivity": ("electrical_conductivity", "thermal_conductivity"),
     "concentration": ("molarity", "molality"),
+    **dict.fromkeys(ANY_ORDER, RATE_CONSTANTS),
 }
 # Without a unit that fits, these are not taken for anything.
 LETTERS = {
@@ -79,7 +93,7 @@ LETTERS = {
 }
 ROLE_UNITS = {
     "temperature": "K", "pressure": "Pa", "molar_mass": "g/mol", "molality": "mol/kg", "molarity": "mol/m3",
-    "x": "1", "y": "1", "z": "1", "mass_fraction": "1",
+    "x": "1", "y": "1", "z": "1", "mass_fraction": "1", "cosolvent_mole_fraction": "1",
 }  # fmt: skip
 _PHASES: dict[Phase, str] = {
     "liquid": "l, liq",

@@ -1,4 +1,4 @@
-"""What each row is about: its molecules, and their amounts in a mixture."""
+"""What each row is about: its reaction, or its molecules and their amounts in a mixture."""
 
 import re
 from collections.abc import Mapping
@@ -6,6 +6,8 @@ from contextlib import suppress
 from decimal import Decimal
 
 from tieline.chem.claims import Claim
+from tieline.chem.properties import solutions
+from tieline.chem.properties.kinetics import SOLVENT_DESCRIPTORS
 from tieline.errors import ReadError
 from tieline.etl.batch import Subject
 from tieline.etl.readers.base import Options
@@ -15,11 +17,23 @@ from tieline.etl.readers.table.scales import scale_of
 from tieline.etl.readers.table.spellings import AMOUNTS, IDENTITIES, LOOSE
 
 _WATER = Claim(smiles="O", name="water")
-_SOLVENT_FIELDS = {"solvent_smiles": "smiles", "solvent": "identifier"}
+_OF_SOLUTES = {entry.key for entry in solutions.PROPERTIES}
 TOO_VAGUE = {"formula", "molar_mass"}
 
 Fields = dict[str, int]
 """The column of each field of a Claim."""
+
+
+def is_of_solvents(columns: Mapping[int, Heading], options: Options) -> bool:
+    """Whether the rows describe their solvents, and not something dissolved in them."""
+    keys = {heading.key for heading in columns.values()}
+    values = keys & options.properties.keys()
+    if options.molecules or not keys & {"solvent", "solvent_smiles"} or not values & set(SOLVENT_DESCRIPTORS):
+        return False
+    if keys & {"reaction_smiles", *AMOUNTS, *_OF_SOLUTES} or any(heading.amount for heading in columns.values()):
+        return False
+    names = [heading for heading in columns.values() if heading.key in IDENTITIES]
+    return not names or (values <= set(SOLVENT_DESCRIPTORS) and not any("solute" in h.text.lower() for h in names))
 
 
 class Subjects:
@@ -29,21 +43,33 @@ class Subjects:
         self._columns = columns
         self.amounts = {index: heading for index, heading in columns.items() if heading.key in AMOUNTS}
         self.is_mixture = bool(self.amounts) or any(heading.amount for heading in columns.values())
-        self._solvent = {_SOLVENT_FIELDS[h.key]: index for index, h in columns.items() if h.key in _SOLVENT_FIELDS}
+        self.reaction = self._first("reaction_smiles")
+        self.solvent, self.cosolvent = self._solvent_columns("solvent"), self._solvent_columns("cosolvent")
+        self.cosolvent_fraction = self._first("cosolvent_mole_fraction")
         self._fields = self._identity_columns()
-        if self.is_mixture and self._solvent:
-            self._fields, self._solvent = [*(self._fields or [{}]), self._solvent], {}
+        self._check_solvents(options)
+        self.of_solvents = is_of_solvents(columns, options)
+        if self.of_solvents:
+            self.solvent, self._fields = (self._fields or [{}])[0] | self.solvent, []
+        elif self.is_mixture and self.solvent:
+            self._fields, self.solvent = [*(self._fields or [{}]), self.solvent], {}
         self._given = self._given_claims(options.molecules, title)
         self._fields += [{}] * (len(self._given) - len(self._fields))
         self.count = len(self._given)
-        self.has_solvent = bool(self._solvent)
-        self.indices = sorted(index for fields in (*self._fields, self._solvent) for index in fields.values())
+        self.has_solvent = bool(self.solvent) and not self.of_solvents
+        self.indices = sorted(index for fields in self._fields for index in fields.values())
         """The columns that `subject` reads."""
-        self._check()
+        if self.reaction is not None:
+            self.indices = [self.reaction]
+        elif not self.of_solvents:
+            self._check()
 
     @property
     def meanings(self) -> dict[int, str]:
-        meanings = {index: f"{key} of the solvent" for key, index in self._solvent.items()}
+        meanings = {index: f"{key} of the solvent" for key, index in self.solvent.items()}
+        meanings |= {index: f"{key} of the cosolvent" for key, index in self.cosolvent.items()}
+        roles = {self.reaction: "reaction SMILES", self.cosolvent_fraction: "mole fraction of the cosolvent"}
+        meanings |= {index: role for index, role in roles.items() if index is not None}
         for number, fields in enumerate(self._fields, 1):
             whose = f" of component {number}" if self.count > 1 else ""
             meanings |= {index: key.replace("_", " ") + whose for key, index in fields.items()}
@@ -54,21 +80,17 @@ class Subjects:
 
     def subject(self, row: tuple[str, ...], notations: Mapping[int, Notation]) -> Subject | None:
         """From the cells of `indices`. None if a molecule is unnamed; unnamed ones at the end are just absent."""
+        if self.reaction is not None:
+            return None if row[0].lower() in MISSING else Subject((), reaction=row[0])
         cells = dict(zip(self.indices, row, strict=True))
         claims = [
-            self._claim(given, fields, cells, notations)
-            for given, fields in zip(self._given, self._fields, strict=True)
+            self.claim(given, fields, cells, notations) for given, fields in zip(self._given, self._fields, strict=True)
         ]
         while len(claims) > 1 and not any(claims[-1]):
             claims.pop()
-        solvent = self._claim(Claim(), self._solvent, cells, notations)
-        if not all(map(any, claims)):
-            return None
-        return Subject(tuple(claims), ((solvent, 1.0),) if any(solvent) else ())
+        return Subject(tuple(claims)) if all(map(any, claims)) else None
 
-    def _claim(
-        self, given: Claim, fields: Fields, cells: Mapping[int, str], notations: Mapping[int, Notation]
-    ) -> Claim:
+    def claim(self, given: Claim, fields: Fields, cells: Mapping[int, str], notations: Mapping[int, Notation]) -> Claim:
         stated = {}
         for key, index in fields.items():
             text = cells[index]
@@ -81,6 +103,31 @@ class Subjects:
                 factor = Decimal(f"{scale_of(self._columns[index].unit, 'g/mol').linear.scale:g}").normalize()
                 stated["molar_mass"] = f"{Decimal(with_decimal_point(mass, notations[index])) * factor:f}"
         return given._replace(**stated)
+
+    def _first(self, key: str) -> int | None:
+        found = [index for index, heading in self._columns.items() if heading.key == key]
+        return min(found, key=lambda index: not self._columns[index].mapped, default=None)
+
+    def _solvent_columns(self, role: str) -> Fields:
+        smiles, other = self._first(f"{role}_smiles"), self._first(role)
+        # Beside a SMILES, a name that the directory lacks must not cost the row.
+        is_name = smiles is not None and other is not None
+        is_name = is_name and (self.reaction is not None or self._columns[other or 0].name.endswith("name"))
+        fields = {"smiles": smiles, "name" if is_name else "identifier": other}
+        return {field: index for field, index in fields.items() if index is not None}
+
+    def _check_solvents(self, options: Options) -> None:
+        if self.reaction is not None and options.molecules:
+            raise ReadError("the table is of reactions, so --molecule does not apply")
+        is_mixed = self.cosolvent or self.cosolvent_fraction is not None
+        if self.is_mixture and (self.reaction is not None or is_mixed):
+            heading = next(h for h in self._columns.values() if h.key in AMOUNTS or h.amount)
+            raise ReadError(
+                f"column {heading.text!r} gives a composition, but only the solvent can have one here. Use --map"
+                f' "{heading.text}=cosolvent_mole_fraction" or --map "{heading.text}=ignore"'
+            )
+        if is_mixed and not self.solvent:
+            raise ReadError('it has a cosolvent but no solvent. Name that column with --map "HEADER=solvent_smiles"')
 
     def _identity_columns(self) -> list[Fields]:
         components: list[Fields] = []

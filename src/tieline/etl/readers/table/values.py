@@ -8,7 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tieline.chem.claims import Claim
+from tieline.chem.composition import CompositionError
 from tieline.chem.properties import NEEDS_REFERENCE_STATE, Property
+from tieline.chem.properties.kinetics import NEEDS_SOLVENT, NEEDS_STANDARD_STATE
+from tieline.chem.solvents import MOLAR_STANDARD_STATE, Shares, standard_state_of
 from tieline.chem.units import conversion
 from tieline.chem.vocabulary import Origin, Qualifier
 from tieline.errors import ReadError, UnitError
@@ -16,11 +20,13 @@ from tieline.etl.batch import VALUES, Column, arrow_table
 from tieline.etl.readers.table.cells import MISSING, Cell
 from tieline.etl.readers.table.chunks import Indices, groups, present
 from tieline.etl.readers.table.grammar import Heading
+from tieline.etl.readers.table.kinetics import misfit, with_order
 from tieline.etl.readers.table.layout import COMPUTED, Layout, ValueColumn
 from tieline.etl.readers.table.numbers import Numbers
 from tieline.etl.readers.table.rows import Rows
 from tieline.etl.readers.table.scales import Floats, Scale
-from tieline.etl.readers.table.spellings import PHASES, squeezed
+from tieline.etl.readers.table.solvents import shares_of
+from tieline.etl.readers.table.spellings import CHUNG_GREEN, PHASES, squeezed
 
 NORMAL_PRESSURE_PA = 101325.0
 _NORMAL_PRESSURE_TOLERANCE_PA = 50.0  # admits "101.3 kPa", but not 1 bar
@@ -28,7 +34,17 @@ _BOILING = ("normal_boiling_temperature", "boiling_temperature")
 # A handbook's superscript is a pressure in mmHg on a boiling point, and a temperature in °C on these.
 _RAISED_TEMPERATURE = ("density", "refractive_index")
 _OF_THE_SOLUTE = ("mean_ionic_activity_coefficient", "molar_conductivity", "henry_constant")
-_PER_ROW = ("property", "phase", "origin", "method", "qualifier", "reference_state", "standard_state")
+_REFERENCE_SOLVENT = {"reference_solvent_smiles": "smiles", "reference_solvent": "identifier"}
+_PER_ROW = (
+    "property",
+    "phase",
+    "origin",
+    "method",
+    "qualifier",
+    "reference_state",
+    "standard_state",
+    *_REFERENCE_SOLVENT,
+)
 _SIGNS = {">": "lower_bound", ">=": "lower_bound", "<": "upper_bound", "<=": "upper_bound", "~": "approximate", "=": ""}
 
 
@@ -51,7 +67,7 @@ def read_values(table: Rows, column: ValueColumn, columns: dict[Column, int]) ->
             said = {key: cell for key, cell in zip(indices, cells, strict=True) if cell.lower() not in MISSING}
             try:
                 yield from _Run(table, column, said, rows).read(numbers[rows], spreads, columns)
-            except (_UnusableError, UnitError) as error:
+            except (_UnusableError, UnitError, CompositionError) as error:
                 table.reject_cells(column.index, rows, str(error))
 
 
@@ -68,6 +84,13 @@ class _Run:
         origin = _word(said, "origin", {word: word for word in get_args(Origin)})
         if heading.origin in COMPUTED and layout.options.origin is None:
             origin = origin or heading.origin
+        standard_state, self._usual_temperature = said.get("standard_state"), None
+        if self._entry.key in NEEDS_STANDARD_STATE and (stated := standard_state or layout.options.reference_state):
+            standard_state = standard_state_of(stated)
+        if heading.name in CHUNG_GREEN:
+            origin = origin or layout.options.origin or heading.origin or "simulated"
+            standard_state = standard_state or MOLAR_STANDARD_STATE
+            self._usual_temperature = 298.15 if column.temperature is None else None
         self._meaning = Column(
             self._entry.key,
             heading.text,
@@ -76,7 +99,8 @@ class _Run:
             origin,
             said.get("method"),
             said.get("reference_state") if self._entry.key in NEEDS_REFERENCE_STATE else None,
-            said.get("standard_state"),
+            standard_state,
+            _reference_solvent(said) if self._entry.key == "relative_rate_constant" else (),
         )
 
     def read(self, numbers: Numbers, spreads: Numbers | None, columns: dict[Column, int]) -> Iterator[pa.Table]:
@@ -90,6 +114,8 @@ class _Run:
         reasons = pc.coalesce(numbers.reasons, bad_temperatures, bad_pressures)
         if (overflows := np.isinf(values) | np.isinf(maxima) | np.isinf(pressures)).any():
             reasons = pc.if_else(overflows, "it is too large", reasons)
+        if self._entry.key in NEEDS_SOLVENT:
+            reasons = pc.if_else(table.in_solvent[rows], reasons, "the row names no solvent")
         qualifiers = numbers.texts(lambda cell: getattr(cell, "qualifier", None))
         if self._qualifier:
             qualifiers = qualifiers.fill_null(self._qualifier)
@@ -138,9 +164,8 @@ class _Run:
         if has_raised:
             self._layout.has_raised.add(column.index)
         is_raised = column.index in self._layout.has_raised
-        if "temperature" in needs and not (
-            column.temperature is not None or heading.temperature_k or options.temperature_k or is_raised
-        ):
+        given = heading.temperature_k or options.temperature_k or self._usual_temperature
+        if "temperature" in needs and not (column.temperature is not None or given or is_raised):
             hint = at_tb if column.heading.key == "enthalpy_of_vaporization" else ""
             raise ReadError(f"{what} states no temperature. Give it with --temperature K{hint}")
         if "pressure" in needs and not (
@@ -173,7 +198,7 @@ class _Run:
                 raise ReadError(
                     f"column {self._layout.header[index].text!r} contradicts --{key} {option:g} in row {number}"
                 )
-        if option:
+        if option := option or (self._usual_temperature if key == "temperature" else None):
             values = np.where(np.isnan(values), option, values)
         if np.isfinite(raised).any() and (is_boiling_pressure or (key == "temperature" and entry.key not in _BOILING)):
             scale = conversion("mmHg", "Pa") if is_boiling_pressure else conversion("°C", "K")
@@ -234,17 +259,27 @@ def _row_heading(layout: Layout, heading: Heading, said: Mapping[str, str]) -> H
             )
         if named.origin in COMPUTED and not named.mapped and layout.options.origin not in COMPUTED:
             raise _UnusableError(f"{named.text!r} is {named.origin}, not measured; --origin {named.origin} loads it")
+        if reason := misfit(named.key or "", layout.subjects.reaction is not None, layout.options.properties):
+            raise _UnusableError(f"{named.key}: {reason}")
         stated: dict[str, Any] = {
             field: getattr(named, field) or getattr(heading, field)
             for field in ("unit", "phase", "temperature_k", "pressure_pa", "origin")
         }
-        heading = replace(heading, key=named.key, component=named.component, **stated)
+        heading = replace(heading, key=named.key, component=named.component, name=named.name, **stated)
+        heading = with_order(heading, layout.parser)
     if "unit" not in said:
         return heading
-    with_unit = replace(heading, unit=said["unit"])
+    with_unit = with_order(replace(heading, unit=said["unit"]), layout.parser)
     if heading.unit and layout.parser.scale(heading) != layout.parser.scale(with_unit):
         raise _UnusableError(f"the unit is given both as {heading.unit} and as {said['unit']}")
     return with_unit
+
+
+def _reference_solvent(said: Mapping[str, str]) -> Shares:
+    for key, field in _REFERENCE_SOLVENT.items():
+        if key in said:
+            return shares_of(Claim(**{field: said[key]}))
+    raise _UnusableError("a relative rate needs its reference, in a column reference_solvent_smiles")
 
 
 def _word(said: Mapping[str, str], key: str, words: Mapping[str, Any]) -> Any:
