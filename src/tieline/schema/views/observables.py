@@ -23,7 +23,7 @@ VIEWS = {
             SELECT * FROM measurements WHERE property = 'solvation_free_energy' AND status <> 'rejected')
         SELECT {_OWN}, avg(e.value) AS experiment, avg(e.uncertainty) AS experiment_uncertainty,
             count(e.value) AS n_experiments, m.value - avg(e.value) AS from_experiment,
-            COALESCE(m.method LIKE '%fitted to experiment%', FALSE) AS is_fitted_to_experiment
+            COALESCE(replace(m.method, 'fitted to experiment', '') <> m.method, FALSE) AS is_fitted_to_experiment
         FROM solvation m
         LEFT JOIN solvation e ON e.system_id = m.system_id AND e.solvent_id = m.solvent_id AND {SAME_STATE}
         LEFT JOIN {_VERSIONS} v ON v.method = m.method
