@@ -117,6 +117,7 @@ def test_each_bad_row_is_rejected_with_its_cause_and_the_rest_load(write):
         ("smiles,Tc (K),sigma_C (A),epsilon_C (kJ/kg)\nC,190,3.4,50", "needs a unit such as K or kJ/mol"),
         ("smiles,Tc (K),sigma_C (A),sigma_C (nm)\nC,190,3.4,0.34", "two columns"),
         ("smiles_1,smiles_2,x1,T (K),density (kg/m3),ran_with\nC,O,0.5,300,1,force-field:1", "pure substances"),
+        ("smiles,solvent,T (K),solvation_free_energy (J/mol),ran_with\nC,O,300,1,force-field:1", "pure substances"),
     ],
 )
 def test_a_table_that_cannot_be_understood_is_refused(write, table, cause):

@@ -54,7 +54,7 @@ def read(file: InputFile, options: Options) -> Iterator[Batch]:
     if known := known_file(file):
         return layouts.read(file, known, options)
     # The user's --map may say that the columns are something else.
-    return runs.read(file, options) if runs.has_runs(file, options) else table.read(file, options)
+    return runs.read(file, options) if runs.has_runs(file, options) else table.READER.read(file, options)
 
 
 READER = Reader("force_field", 1, recognises, read)

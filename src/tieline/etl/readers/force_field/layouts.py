@@ -54,7 +54,7 @@ def _values(file: InputFile, known: KnownFile, options: Options) -> Iterator[Bat
     entry = known.entry
     usual = runs.Label(entry["origin"], entry.get("method") or _method(known, known.named["force_field"]))
     exceptions = {name: runs.Label(**label) for name, label in entry.get("molecules", {}).items()}
-    for batch in table.read(file, replace(options, origin=usual.origin)):
+    for batch in table.READER.read(file, replace(options, origin=usual.origin)):
         labels = {n: exceptions.get(str(subject.components[0])) for n, subject in enumerate(batch.subjects)}
         yield runs.labelled(batch, [labels.get(number) or usual for number in batch.rows["subject"].to_pylist()])
 

@@ -85,7 +85,8 @@ class _Runs:
         apart = {*roles, *measured}
         header = tuple(Heading(h.text, mapped=True) if i in apart else h for i, h in enumerate(header))
         self._layout = Layout(header, _parser(options), replace(options, origin="simulated"), "")
-        if self._layout.subjects.count > 1 or self._layout.subjects.has_solvent:
+        subjects = self._layout.subjects
+        if subjects.count > 1 or subjects.solvent or subjects.reaction is not None:
             raise ReadError("force-field runs can be loaded only for pure substances")
         self._layout.reasons |= dict.fromkeys(measured, "measured, not simulated; load it from a plain table")
         for index, (kind, atom_type, unit) in roles.items():
@@ -169,11 +170,12 @@ def _use(values: Mapping[str, Mapping[str, float]], said: Mapping[Role, str]) ->
 def labelled(batch: Batch, labels: Sequence[Label | str]) -> Batch:
     """The batch with an origin and method per row, and a series per method. A text is the reason to reject its row."""
     subjects: dict[Subject, int] = {}
-    numbers, faults = [], {}
+    numbers: list[int | None] = []
+    faults: dict[int, str] = {}
     for row, (number, label) in enumerate(zip(batch.rows["subject"].to_pylist(), labels, strict=True)):
         if number is None or isinstance(label, str):
             numbers.append(None)
-            faults |= {} if number is None else {row: label}
+            faults |= {} if number is None else {row: str(label)}
         else:
             numbers.append(subjects.setdefault(batch.subjects[number]._replace(series=label.method), len(subjects)))
     columns: dict[Column, int] = {}
