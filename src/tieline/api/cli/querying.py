@@ -51,7 +51,7 @@ def show(molecule: str) -> None:
             "Best values": profile.best_values[["property", "value", "uncertainty", "unit", "origin", "reason"]],
             "Measurements": values[~is_long][
                 ["measurement_id", "property", "phase", "temperature_k", "pressure_pa", "qualifier", "value",
-                 "uncertainty", "unit", "origin", "status", "source"]
+                 "uncertainty", "unit", "origin", "status", "source", "method"]
             ],
             "Tables": runs.agg(**_EXTENT),
             "Predictions": profile.predictions[~is_curve][

@@ -16,6 +16,7 @@ _SECTIONS = {
     "predictions": "Predictions",
     "model_versions": "Model versions",
     "values": "Values",
+    "parameters": "Force-field parameters",
     "flags": "Flags",
     "reviews": "Reviews",
     "training_rows": "Training rows",

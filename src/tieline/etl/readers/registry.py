@@ -4,7 +4,6 @@ from importlib import import_module
 
 from tieline.errors import ReadError
 from tieline.etl.readers.base import InputFile, Reader
-from tieline.etl.readers.unsupported import unsupported_format
 
 # Each module has a READER. Plain tables come last, since most formats look like one.
 _MODULES: tuple[str, ...] = (
@@ -30,10 +29,8 @@ _MODULES: tuple[str, ...] = (
 
 
 def reader_for(file: InputFile) -> Reader:
-    if name := unsupported_format(file):
-        raise ReadError(f"it is {name}, which tieline does not read")
     for module in _MODULES:
         reader: Reader = import_module(f"tieline.etl.readers.{module}").READER
         if reader.recognises(file):
             return reader
-    raise ReadError("its format is not one that tieline reads (see docs/formats.md)")
+    raise ReadError("its format is not one that tieline reads (see docs/loading.md)")
