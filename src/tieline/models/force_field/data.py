@@ -187,11 +187,13 @@ def read_fluids(store: Store, warehouse: Snapshot, selection: Selection, schemes
     A molecule or property that was named and cannot be used is an error.
     """
     runs = read_runs(warehouse, selection.molecules, selection.sources)
-    runs = [run for run in runs if run.temperature_k and not run.pressure_pa]
+    runs = [run for run in runs if run.temperature_k]
     if selection.form == "paper":
         runs = without_the_papers_tests(warehouse, runs)
     simulated = {key for run in runs for key in run.values}
-    keys = [key for key in store.properties() if key in simulated and key in (selection.properties or simulated)]
+    # A surrogate has no input for a pressure or a phase.
+    keys = [key for key, entry in store.properties().items() if entry.conditions == ("temperature",)]
+    keys = [key for key in keys if key in simulated and key in (selection.properties or simulated)]
     by_molecule: dict[str, list[Run]] = defaultdict(list, {inchikey: [] for inchikey in selection.molecules})
     for run in runs:
         by_molecule[run.inchikey].append(run)
@@ -216,7 +218,10 @@ def read_fluids(store: Store, warehouse: Snapshot, selection: Selection, schemes
     usable = {key for f in fluids for key, values in zip(f.surrogate.properties, f.values.T, strict=True)
               if np.isfinite(values).any()}  # fmt: skip
     if missing := [key for key in selection.properties if key not in usable]:
-        raise TielineError(f"no molecule has {missing[0]} both from {FEWEST_SETS} parameter sets and as a reference")
+        raise TielineError(
+            f"no molecule has {missing[0]} as a function of temperature alone, "
+            f"both from {FEWEST_SETS} parameter sets and as a reference"
+        )
     for reason in reasons:
         progress.say(f"Not calibrated on {reason}")
     for fluid in fluids:

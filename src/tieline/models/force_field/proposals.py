@@ -31,9 +31,10 @@ _SPAN = 0.25
 """Of the bounds, for a hypercube around known values. Far from those, few sets give a liquid at all."""
 _REDUCED_TEMPERATURES = np.linspace(0.65, 0.9, 5)
 _STARTS = ("saturated_liquid_density", "saturated_vapor_density")
-_TEMPERATURES = """SELECT
-    (SELECT list(DISTINCT temperature_k) FROM force_field_runs WHERE inchikey = $1 AND temperature_k NOTNULL),
-    (SELECT any_value(value) FROM best_values WHERE inchikey = $1 AND property = 'critical_temperature')"""
+_SO_FAR = """
+    SELECT list(DISTINCT temperature_k), count(DISTINCT point_id),
+        (SELECT any_value(value) FROM best_values WHERE inchikey = $1 AND property = 'critical_temperature')
+    FROM force_field_runs WHERE inchikey = $1 AND temperature_k NOTNULL"""
 
 
 class Proposal(NamedTuple):
@@ -106,18 +107,18 @@ def most_helpful(calibration: Calibration, inchikeys: Sequence[str], sets: int, 
         gains[molecule] = doubts[molecule].gains()
 
 
-def _first_temperatures(store: Store, scheme: Scheme, molecule: Structure, label: str) -> Array:
-    for text, temperatures in scheme.temperatures_k.items():
-        if find_structure(store, text).inchikey == molecule.inchikey:
-            return np.array(temperatures)
+def _first_runs(
+    store: Store, scheme: Scheme, molecule: Structure, temperatures: Sequence[float]
+) -> tuple[Sequence[float], int]:
+    """Where to simulate a molecule that has no surrogate, or nothing if the store cannot tell, and its runs so far."""
+    simulated, runs, critical = [], 0, None
     if store.exists():
         with snapshot(store.location) as warehouse:
-            simulated, critical = warehouse.execute(_TEMPERATURES, [molecule.inchikey]).fetchall()[0]
-        if simulated and 2 < len(simulated) < 10:
-            return np.sort(simulated)
-        if critical:
-            return (critical * _REDUCED_TEMPERATURES).round()
-    raise TielineError(f"the store has no critical temperature of {label}: say where to simulate with --temperature")
+            simulated, runs, critical = warehouse.execute(_SO_FAR, [molecule.inchikey]).fetchall()[0]
+    listed = {find_structure(store, text).inchikey: own for text, own in scheme.temperatures_k.items()}
+    as_before = simulated if 2 < len(simulated or ()) < 10 else []
+    reduced = [round(critical * share) for share in _REDUCED_TEMPERATURES] if critical else []
+    return temperatures or listed.get(molecule.inchikey) or as_before or reduced, runs
 
 
 def hypercube(scheme: Scheme, smiles: str, centre: Array | None, sets: int | None, seed: int) -> Array:
@@ -161,7 +162,7 @@ def propose(
         version = calibration = None
     named = {found.inchikey: found for found in (find_structure(store, text) for text in molecules or scheme.molecules)}
     if not named and not calibration:
-        raise TielineError(f"{scheme.name} has no version yet: name the molecules to simulate with --molecule")
+        raise TielineError(f"{scheme.name} has no version yet: train it, or name the molecules with --molecule")
     proposals: list[Proposal] = []
     known = [fluid.inchikey for fluid, _ in calibration.every] if calibration else []
     wanted = [key for key in named if key in known] if named else known[: len(calibration.fluids) if calibration else 0]
@@ -172,9 +173,12 @@ def propose(
     for inchikey in [key for key in named if key not in known]:
         molecule = named[inchikey]
         label = refrigerant.number if (refrigerant := refrigerant_of(inchikey)) else molecule.smiles
-        at = np.array(temperatures) if temperatures else _first_temperatures(store, scheme, molecule, label)
-        points = hypercube(scheme, molecule.smiles, centre, sets, seed)
-        proposals += [Proposal(molecule.smiles, label, point, at, "Latin hypercube") for point in points]
+        at, runs = _first_runs(store, scheme, molecule, temperatures)
+        if not at:
+            raise TielineError(f"the store has no critical temperature of {label}: give the runs a --temperature")
+        # So that a second hypercube does not repeat the first.
+        points = hypercube(scheme, molecule.smiles, centre, sets, seed + runs)
+        proposals += [Proposal(molecule.smiles, label, p, np.unique(at) * 1.0, "Latin hypercube") for p in points]
     if temperatures:
         proposals = [each._replace(temperatures=np.unique(temperatures), starts={}) for each in proposals]
     return _as_table(scheme, proposals, version and f"{NAME}:{version.version}")

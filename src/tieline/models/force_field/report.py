@@ -43,7 +43,7 @@ def _curves(own: Targets, parameters: Array, units: dict[str, str]) -> str:
     panels = [panel for panel in [[key for key in keys if key in _DENSITIES]] if panel]
     panels += [[key] for key in keys if key not in _DENSITIES]
     rows = -(-len(panels) // 3)
-    figure = plots.new_figure(10, 0.3 + 2.7 * rows)
+    figure = plots.new_figure(10, 0.3 + 3 * rows)
     for position, panel in enumerate(panels, 1):
         axes, shown = figure.add_subplot(rows, 3, position), plots.shown_unit(units[panel[0]])
         for key in panel:
@@ -52,7 +52,10 @@ def _curves(own: Targets, parameters: Array, units: dict[str, str]) -> str:
             axes.set(xlabel="Density, kg/m³", ylabel="Temperature, K")
         else:
             axes.set(xlabel="Temperature, K", ylabel=f"{panel[0].replace('_', ' ').capitalize()}, {shown.name}")
-            axes.set_yscale("log" if panel[0] == "vapor_pressure" else "linear")
+        if panel[0] == "vapor_pressure":
+            axes.set_yscale("log", subs=(2, 5))
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_minor_formatter("{x:g}")
         axes.spines[["top", "right"]].set_visible(False)
     handles, names = axes.get_legend_handles_labels()
     figure.legend(handles[:4], names[:4], loc="outside upper center", ncols=4, frameon=False)
@@ -63,7 +66,7 @@ def _eigenvectors(modes: pd.DataFrame, names: list[str]) -> str:
     figure = plots.new_figure(10, 1.6 + 0.25 * len(names))
     sizes, shares = figure.subplots(1, 2, sharey=True, width_ratios=(1, 2))
     sizes.barh(modes["eigenvalue_rank"], modes["eigenvalue"], color=_BLUE)
-    sizes.set_xscale("symlog")
+    sizes.set_xscale("symlog", linthresh=1)
     sizes.set(xlabel="Eigenvalue", ylabel="Rank", yticks=modes["eigenvalue_rank"])
     sizes.spines[["top", "right"]].set_visible(False)
     extent = (-0.5, len(names) - 0.5, len(names) + 0.5, 0.5)

@@ -165,8 +165,6 @@ class Surrogate:
         """A fifth of the parameter sets, and their `estimate` by a surrogate that was fitted anew to the others."""
         sets = self.runs.sets()
         is_held = np.random.default_rng(seed).permutation(sets.max() + 1)[sets] % 5 == 0
-        # A property that few of the sets have must stay in the fit.
-        is_held &= np.isfinite(self.runs.values[~is_held]).any(axis=0).all()
         held, others = self.runs.take(is_held), replace(self, runs=self.runs.take(~is_held))
         return held, others.fitted().estimate(held.parameters, held.temperatures, of_a_run=True)
 
