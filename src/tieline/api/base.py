@@ -79,3 +79,17 @@ class Base:
                 raise TielineError(f"{where}: {found}")
             structures.append(found.structure)
         return structures
+
+    def _structures_of(self, query: str) -> list["Structure"]:
+        from tieline.models.suggestions import MOST_MOLECULES
+        from tieline.warehouse.read_only import read_only
+
+        with read_only(self.location, query, None) as connection:
+            rows = connection.sql(query).limit(20 * MOST_MOLECULES + 1).df().rename(columns=str.lower)
+        kinds = [kind for kind in ("smiles", "inchikey") if kind in rows]
+        if not kinds:
+            raise TielineError("the query needs a column smiles or inchikey")
+        texts = rows[kinds[0]].dropna().astype(str).unique()
+        if not 0 < len(texts) <= MOST_MOLECULES or len(rows) > 20 * MOST_MOLECULES:
+            raise TielineError(f"the query must give 1 to {MOST_MOLECULES:,} molecules, not {len(texts):,}")
+        return self._structures([Claim(**{kinds[0]: text}) for text in texts], "the query")

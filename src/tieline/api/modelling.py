@@ -6,20 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from tieline.api import reaction_inputs
 from tieline.api.base import Base, PathLike, several
-from tieline.chem.claims import Claim
 from tieline.errors import TielineError
-from tieline.warehouse.read_only import read_only
+from tieline.models.solvent_effects.options import NAME as SOLVENT_EFFECTS
 
 if TYPE_CHECKING:
     from tieline.api.models import Models
-    from tieline.chem.structure import Structure
 
 
 class Modelling(Base):
     @property
     def models(self) -> "Models":
-        """Model versions: `list`, `show`, `diff` and `promote`."""
+        """Model versions: `list`, `show`, `diff`, `promote`, `register` and `export`."""
         from tieline.api.models import Models
 
         return Models(self.store)
@@ -37,14 +36,19 @@ class Modelling(Base):
     ) -> pd.DataFrame:
         """Train a new version per property and make it current. Returns each with its held-out scores.
 
-        `test` is a file of molecules to keep out, in place of a random fifth. Other options are the model's own.
+        `test` is a file of molecules, or of reactions or solvents, to keep out in place of a random fifth. Other
+        options are the model's own.
         """
         from tieline.models.training import TrainSettings, train
 
         self._require_properties(several(property))
         if not 0 <= seed < 2**63:
             raise TielineError("the seed must be a whole number from 0 up")
-        kept_out = None if test is None else self._inchikeys_in(Path(test))
+        kept_out = None
+        if test is not None and model == SOLVENT_EFFECTS:
+            kept_out = reaction_inputs.test_keys(self, Path(test), options.get("split", "reaction"))
+        elif test is not None:
+            kept_out = self._inchikeys_in(Path(test))
         molecules = [self._inchikey(text) for text in several(molecule)]
         settings = TrainSettings(
             model, several(property), several(source), seed, kept_out, molecules=molecules, options=options
@@ -58,6 +62,7 @@ class Modelling(Base):
         molecules: str | Iterable[str] | None = None,
         *,
         input: PathLike | None = None,
+        solvent: str | Iterable[str] | None = None,
         property: str | Sequence[str] | None = None,
         model: str | None = None,
         temperature: float | Iterable[float] | None = None,
@@ -68,12 +73,18 @@ class Modelling(Base):
 
         An input that cannot be predicted keeps its rows, with `error` filled. `model` is "gcgp" or "gcgp:3".
         Properties at a `temperature` (K) start from the molecule's measured constants, unless `from_structure`.
+        Reaction SMILES go with each `solvent`, or come from a file with reaction_smiles and solvent_smiles.
         """
         from tieline.models.predictions import predict
 
-        inputs = self._inputs(molecules, input)
         self._require_properties(several(property))
-        temperatures = [float(kelvin) for kelvin in several(temperature)]
+        temperatures, named = [float(kelvin) for kelvin in several(temperature)], several(molecules)
+        if solvent or (model or "").startswith(SOLVENT_EFFECTS) or reaction_inputs.are_given(named, input):
+            from tieline.models.solvent_effects import predicting
+
+            asked = reaction_inputs.asked(named, input, several(solvent), temperatures)
+            return predicting.predict(self.store, asked, several(property), model, save)
+        inputs = self._inputs(named, input)
         return predict(self.store, inputs, several(property), model, save, temperatures, from_structure)
 
     def suggest(
@@ -90,16 +101,3 @@ class Modelling(Base):
         targets = self._structures_of(query)
         offered = self._structures_of(candidates) if candidates else targets
         return suggest(self.store, targets, offered, several(property), count)
-
-    def _structures_of(self, query: str) -> list["Structure"]:
-        from tieline.models.suggestions import MOST_MOLECULES
-
-        with read_only(self.location, query, None) as connection:
-            rows = connection.sql(query).limit(20 * MOST_MOLECULES + 1).df().rename(columns=str.lower)
-        kinds = [kind for kind in ("smiles", "inchikey") if kind in rows]
-        if not kinds:
-            raise TielineError("the query needs a column smiles or inchikey")
-        texts = rows[kinds[0]].dropna().astype(str).unique()
-        if not 0 < len(texts) <= MOST_MOLECULES or len(rows) > 20 * MOST_MOLECULES:
-            raise TielineError(f"the query must give 1 to {MOST_MOLECULES:,} molecules, not {len(texts):,}")
-        return self._structures([Claim(**{kinds[0]: text}) for text in texts], "the query")

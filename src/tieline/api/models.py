@@ -1,12 +1,16 @@
 """The model versions of a database."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
+from tieline.api.base import PathLike, several
 from tieline.errors import TielineError
 from tieline.models import registry
 from tieline.models.kinds import model_of
+from tieline.models.solvent_effects.options import NAME as SOLVENT_EFFECTS
 from tieline.schema.store import Store
 from tieline.warehouse.snapshot import Snapshot, snapshot
 
@@ -21,7 +25,8 @@ _LIST = """
         max(value) FILTER (split = 'test' AND metric = 'n')::BIGINT AS n_test,
         max(value) FILTER (split = 'test' AND metric = 'mae') AS test_mae, unit,
         max(value) FILTER (split = 'test' AND metric = 'coverage_95') AS test_coverage_95, created_at,
-        max(value) FILTER (split = 'test' AND metric = 'mape') AS test_mape, coalesce(names, scope) AS scope
+        max(value) FILTER (split = 'test' AND metric = 'mape') AS test_mape, coalesce(names, scope) AS scope,
+        max(value) FILTER (split = 'test' AND metric = 'mae_log10') AS test_mae_log10
     FROM model_versions JOIN properties USING (property) LEFT JOIN model_metrics USING (model, version, property)
     LEFT JOIN named USING (scope)
     WHERE model = coalesce(?, model) GROUP BY ALL ORDER BY model, version, property"""
@@ -52,7 +57,8 @@ class Models:
 
     def list(self, model: str | None = None) -> pd.DataFrame:
         with snapshot(self._store.location) as warehouse:
-            return warehouse.frame(_LIST, [model])
+            versions = warehouse.frame(_LIST, [model])
+        return versions if versions["test_mae_log10"].notna().any() else versions.drop(columns="test_mae_log10")
 
     def show(self, name: str) -> VersionDetails:
         with snapshot(self._store.location) as warehouse:
@@ -76,6 +82,44 @@ class Models:
             version, *_ = found = _one(warehouse, name).values()
             if not all(own.is_current for own in found):
                 registry.promote(revision, version.model_version_id)
+
+    def register(
+        self,
+        model: str,
+        checkpoints: PathLike | Sequence[PathLike],
+        *,
+        property: str | Sequence[str] | None = None,
+        unit: str | None = None,
+        source: str | Sequence[str] | None = None,
+        hydrogens: str = "none",
+        solvent_hydrogens: bool = False,
+        reaction_mode: str = "reac_diff",
+    ) -> pd.DataFrame:
+        """Store Chemprop checkpoints as the current version of solvent-effects, and run no code from them.
+
+        `property` and `unit` name the outputs, unless they are ddGsolv and ddHsolv in kcal/mol. `source` has values
+        that the networks did not train on, to calibrate them. The rest say how Chemprop made their graphs.
+        """
+        from tieline.models.solvent_effects.exchange import register
+
+        _require_chemprop(model)
+        paths, choices = [Path(path) for path in several(checkpoints)], (hydrogens, solvent_hydrogens, reaction_mode)
+        number = register(self._store, paths, several(property), unit, several(source), *choices)
+        return self.list(model).query(f"version == {number}").reset_index(drop=True)
+
+    def export(self, name: str, folder: PathLike, *, include_restricted: bool = False) -> str:
+        """Write a version of solvent-effects as Chemprop's model files. Returns the command that predicts with them."""
+        from tieline.models.solvent_effects.exchange import export
+
+        _require_chemprop(name.partition(":")[0])
+        with snapshot(self._store.location) as warehouse:
+            version, *_ = _one(warehouse, name).values()
+        return export(self._store, version, Path(folder), include_restricted)
+
+
+def _require_chemprop(model: str) -> None:
+    if model != SOLVENT_EFFECTS:
+        raise TielineError(f"only {SOLVENT_EFFECTS} has checkpoints. Other models travel with `tieline export`")
 
 
 def _one(warehouse: Snapshot, name: str) -> dict[str, registry.Version]:

@@ -76,7 +76,7 @@ def trained_on(warehouse: Snapshot, version: Version) -> list[str]:
     return [key for (key,) in warehouse.execute(query, [version.model_version_id]).fetchall()]
 
 
-def _choose(
+def choose(
     known: Sequence[Version], model: str | None, properties: Sequence[str], usual: Collection[str]
 ) -> dict[str, list[Version]]:
     """By property, the versions of the named model, or else the current ones of the preferred model."""
@@ -100,7 +100,7 @@ def _choose(
 
 
 def _check_temperatures(temperatures: Sequence[float], chosen: Collection[str], known: Mapping[str, Property]) -> None:
-    varying = [key for key in chosen if not known[key].is_constant]
+    varying = [key for key in chosen if not known[key].is_constant and "temperature" in known[key].conditions]
     if not all(0 < temperature < np.inf for temperature in temperatures):
         raise TielineError("a temperature is in kelvin, and above zero")
     if varying and not temperatures:
@@ -125,7 +125,7 @@ def predict(
         # Only the equations of state give the vapour's density, and they know few molecules.
         usual = [*_VARYING, "saturated_vapor_density"] if model else [*_VARYING]
     with snapshot(store.location) as warehouse:
-        chosen = _choose(registry.versions(warehouse), model, properties, usual)
+        chosen = choose(registry.versions(warehouse), model, properties, usual)
     _check_temperatures(temperatures, chosen, known)
     identities = identify_in(store, [claim for _, claim in inputs], use_names=True)
     structures = {row: found.structure for row, found in enumerate(identities) if isinstance(found, Identity)}

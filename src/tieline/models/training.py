@@ -18,7 +18,7 @@ class TrainSettings:
     sources: Sequence[str] = ()
     seed: int = 0
     test: Sequence[str] | None = None
-    """InChIKeys to keep out, in place of a random fifth."""
+    """InChIKeys, or reactions' pair keys, to keep out in place of a random fifth."""
     only_if_stale: bool = False
     """Keep a version whose training rows are unchanged, and only add the predictions that it lacks."""
     only_if_no_worse: bool = False

@@ -59,10 +59,11 @@ def unit_hash(inchikeys: Collection[str], seed: int) -> NDArray[np.float64]:
 
     So a molecule stays on its side of a split across properties and as the store grows, with its stereoisomers.
     """
-    return _lots(map(connectivity, inchikeys), seed)
+    return lots(map(connectivity, inchikeys), seed)
 
 
-def _lots(groups: Iterable[str], seed: int) -> NDArray[np.float64]:
+def lots(groups: Iterable[str], seed: int) -> NDArray[np.float64]:
+    """A number from 0 to 1 per group, the same in every store."""
     digests = (hashlib.blake2b(f"{seed}:{group}".encode(), digest_size=4).digest() for group in groups)
     return np.array([int.from_bytes(digest) for digest in digests]) / 2**32
 
@@ -72,6 +73,6 @@ def is_held_out(
 ) -> NDArray[np.bool_]:
     """Whatever shares a connectivity with the InChIKeys in `test`, or else a fifth of the groups or connectivities."""
     if test is None:
-        return _lots(map(connectivity, inchikeys) if groups is None else groups, seed) < TEST_SHARE
+        return lots(map(connectivity, inchikeys) if groups is None else groups, seed) < TEST_SHARE
     kept_out = set(map(connectivity, test))
     return np.array([connectivity(key) in kept_out for key in inchikeys], dtype=bool)

@@ -8,9 +8,10 @@ import click
 from tieline.api.cli.options import FILE, database, location_options, output_options, working
 from tieline.api.cli.querying import print_sections
 from tieline.api.cli.scheduling import cluster_option
-from tieline.api.output import write_frame
+from tieline.api.output import write_frame, write_result
 from tieline.models.kinds import KINDS
 from tieline.models.options import Option
+from tieline.models.solvent_effects.options import HYDROGENS, REACTION_MODES
 
 
 class _TrainCommand(click.Command):
@@ -44,7 +45,7 @@ def _as_click_option(option: Option) -> click.Option:
 @click.option("--source", metavar="NAME", multiple=True, help="Train only on these sources.")
 @click.option("--molecule", metavar="ID", multiple=True, help="Train only on these molecules.")
 @click.option("--seed", type=int, default=0, show_default=True)
-@click.option("--test", type=FILE, help="Molecules to keep out and score on. [default: a random fifth]")
+@click.option("--test", type=FILE, help="Subjects to keep out and score on. [default: a random fifth]")
 @cluster_option
 @output_options
 @location_options
@@ -66,7 +67,10 @@ def _is_for_reading(format: str | None, output: Path | None) -> bool:
 
 @click.command()
 @click.argument("molecules", nargs=-1)
-@click.option("--input", type=FILE, help="A table with a smiles, inchi, cas or name column.")
+@click.option(
+    "--input", type=FILE, help="A table with smiles, inchi, cas or name, or reaction_smiles and solvent_smiles."
+)
+@click.option("--solvent", metavar="ID", multiple=True, help="For reaction SMILES in place of molecules.")
 @click.option("--property", metavar="KEY", multiple=True, help="[default: all that have a current model]")
 @click.option("--model", metavar="NAME[:VERSION]", help="[default: the current version of the preferred model]")
 @click.option("--temperature", metavar="K", type=float, multiple=True, help="For properties that depend on it.")
@@ -80,8 +84,16 @@ def predict(format: str | None, output: Path | None, **options: Any) -> None:
     with working("Predicting") as db:
         predictions = db.predict(**options)
     if _is_for_reading(format, output):
-        predictions = predictions.drop(columns=["inchikey", "smiles"]).dropna(axis="columns", how="all")
-    write_frame(predictions, format, output)
+        identities = ["inchikey", "smiles", "reaction_smiles", "solvent_smiles"]
+        predictions = predictions.drop(columns=identities, errors="ignore").dropna(axis="columns", how="all")
+    if "solvent" not in predictions:
+        write_frame(predictions, format, output)
+        return
+    # Reactions times solvents may be millions of rows, which DuckDB streams.
+    import duckdb
+
+    with duckdb.connect() as connection:
+        write_result(connection.register("predictions", predictions), "FROM predictions", format, output)
 
 
 @click.command()
@@ -104,7 +116,7 @@ def suggest(format: str | None, output: Path | None, **options: Any) -> None:
 @click.group()
 @location_options
 def models() -> None:
-    """List, inspect, compare and promote model versions."""
+    """List, inspect, compare, promote, register and export model versions."""
 
 
 @models.command("list")
@@ -151,6 +163,44 @@ def promote(name: str) -> None:
     """Make a version the current one."""
     database().models.promote(name)
     click.echo(f"{name} is current")
+
+
+@models.command()
+@click.argument("model")
+@click.argument("checkpoints", metavar="FILE_OR_FOLDER...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--property", metavar="KEY", multiple=True, help="Each output's, in order. [default: of ddGsolv, ddHsolv]"
+)
+@click.option("--unit", help="The outputs'. [default: kcal/mol for ddGsolv and ddHsolv]")
+@click.option("--source", metavar="NAME", multiple=True, help="Values that it did not train on, to calibrate it.")
+@click.option(
+    "--hydrogens",
+    type=click.Choice(HYDROGENS),
+    default="none",
+    show_default=True,
+    help="Those that were atoms of a reaction's graph: all for --add-h, or --keep-h on SMILES that list all.",
+)
+@click.option("--solvent-hydrogens", is_flag=True, help="It was trained with --add-h.")
+@click.option("--reaction-mode", type=click.Choice(REACTION_MODES), default="reac_diff", show_default=True)
+@output_options
+@location_options
+def register(format: str | None, output: Path | None, **options: Any) -> None:
+    """Store Chemprop checkpoints as the current version of solvent-effects. No code from them is run."""
+    with working("Registering") as db:
+        versions = db.models.register(**options)
+    _write_versions(versions, format, output)
+
+
+@models.command()
+@click.argument("name", metavar="MODEL:VERSION")
+@click.argument("folder", type=click.Path(path_type=Path))
+@click.option("--include-restricted", is_flag=True, help="Even if it rests on a restricted source.")
+@location_options
+def export(**options: Any) -> None:
+    """Write a version of solvent-effects as Chemprop's model files, and print the command that uses them."""
+    with working("Writing") as db:
+        command = db.models.export(**options)
+    click.echo(command)
 
 
 COMMANDS = (train, predict, suggest, models)

@@ -1,0 +1,285 @@
+"""Training on what the store holds, and writing the versions."""
+
+import hashlib
+import json
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from tieline import progress
+from tieline.chem.properties.kinetics import SOLVENT_DESCRIPTORS
+from tieline.errors import TielineError
+from tieline.extras import require_extra
+from tieline.models import registry
+from tieline.models.registry import NewVersion, Version
+from tieline.models.solvent_effects import calibration, data, splits, storing
+from tieline.models.solvent_effects.calibration import ACTIVATION
+from tieline.models.solvent_effects.data import BOUNDED, FAMILIES, Evidence
+from tieline.models.solvent_effects.design import Design, Encoder, Floats, Indices, Learnt, Lesson
+from tieline.models.solvent_effects.ensemble import RDKIT, Description, Ensemble, Inputs, Seen, with_torch
+from tieline.models.solvent_effects.options import FOLDS, NAME, OPTIONS
+from tieline.models.solvent_effects.structures import RDKIT_DESCRIPTORS
+from tieline.models.training import Trained, TrainSettings
+from tieline.schema.locks import locked
+from tieline.schema.store import Store
+from tieline.warehouse.publish import spooled_revision
+from tieline.warehouse.snapshot import Snapshot, snapshot
+
+FEWEST_REACTIONS = 20
+
+_REVISION = 1
+"""Raise it when a change to the training should make stored versions and checkpoints stale."""
+_LIMITS = {"fold": (0, FOLDS - 1), "ensemble": (1, 50), "epochs": (1, 10_000), "width": (8, 2048)}
+_CHECKPOINT_DAYS = 30
+
+
+class _Plan(NamedTuple):
+    settings: TrainSettings
+    found: Evidence
+    description: Description
+    """With what the base knows, and nothing yet of this training."""
+    base: Ensemble | None
+    other_ids: Indices
+    """The measurements behind the base and the features."""
+    current: Version | None
+    fingerprint: str
+
+    @property
+    def keeps_output(self) -> bool:
+        before, now = self.base and self.base.description, self.description
+        return bool(before and (before.properties, before.features) == (now.properties, now.features))
+
+
+class _Result(NamedTuple):
+    plan: _Plan
+    ensemble: Ensemble
+    inputs: Inputs
+    outputs: Floats
+    is_test: NDArray[np.bool_]
+
+
+def train(store: Store, settings: TrainSettings) -> list[Trained]:
+    """A version for the two solvation energies of activation, and one for each order of rate constant."""
+    require_extra("kinetics", NAME)
+    _check(settings)
+    with snapshot(store.location, None, **BOUNDED) as warehouse:
+        versions = [version for version in registry.versions(warehouse) if version.model == NAME]
+        found = (_plan(store, warehouse, settings, family, versions) for family in FAMILIES)
+        plans = [plan for plan in found if plan]
+    if not plans:
+        raise TielineError(
+            f"{NAME} needs solvation energies of activation at 298 K, or rate constants with temperatures, for at "
+            f"least {FEWEST_REACTIONS} reactions in solvents: load some with `tieline ingest`"
+        )
+    trained, results = [], []
+    for plan in plans:
+        # A later version that lost to the current one is not made again either.
+        made = {v.fingerprint for v in versions if plan.current and v.version >= plan.current.version}
+        if plan.current and settings.only_if_stale and plan.fingerprint in made:
+            trained.append(Trained(NAME, plan.current.version, plan.current.property, False, 0))
+        else:
+            results.append(_fit(store, plan))
+    if results:
+        trained += _write(store, results)
+    for result in results:
+        shutil.rmtree(_checkpoints(store) / result.plan.fingerprint, ignore_errors=True)
+    return trained
+
+
+def _check(settings: TrainSettings) -> None:
+    own = [key for family in FAMILIES for key in family]
+    if unknown := set(settings.properties) - set(own):
+        raise TielineError(f"{NAME} does not train on {min(unknown)}, but on {', '.join(own)}")
+    if settings.molecules:
+        raise TielineError(f"{NAME} does not take --molecule: choose its data with --source")
+    for name, (low, high) in _LIMITS.items():
+        if not isinstance(settings.options[name], int) or not low <= settings.options[name] <= high:
+            raise TielineError(f"{name} must be a whole number from {low} to {high}")
+    if unknown := set(_features(settings)) - {RDKIT, *SOLVENT_DESCRIPTORS}:
+        raise TielineError(f"there is no feature {min(unknown)!r}. They are: {RDKIT}, {', '.join(SOLVENT_DESCRIPTORS)}")
+    if settings.options["base"] and "width" not in settings.defaulted:
+        raise TielineError("a fine-tuned version has the width of its base: leave --width out")
+
+
+def _features(settings: TrainSettings) -> tuple[str, ...]:
+    given = settings.options["feature"]
+    return (given,) if isinstance(given, str) else tuple(sorted(set(given)))
+
+
+def _plan(
+    store: Store, warehouse: Snapshot, settings: TrainSettings, family: Sequence[str], versions: Sequence[Version]
+) -> _Plan | None:
+    """None if the family is not asked for, or has too few values."""
+    keys = [key for key in family if key in (settings.properties or family)]
+    if not keys:
+        return None
+    current = next((v for v in versions if v.is_current and v.property in keys), None)
+    if current and settings.only_if_stale and "options" in (before := json.loads(current.settings)):
+        settings = settings.as_before(current.seed, before["sources"], (), before["test"], before["options"])
+    found = data.evidence(warehouse, keys, settings.sources)
+    counts = [len(pd.unique(found.cases.reaction[np.isfinite(column)])) for column in found.values.T]
+    enough = [key for key, count in zip(keys, counts, strict=True) if count >= FEWEST_REACTIONS]
+    if enough != keys:
+        if settings.properties:
+            key, count = min(zip(keys, counts, strict=True), key=lambda entry: entry[1])
+            raise TielineError(f"{NAME} needs {key} for {FEWEST_REACTIONS} reactions in solvents, and has {count}")
+        if not enough:
+            return None
+        found = data.evidence(warehouse, enough, settings.sources)
+
+    base, ids, options = None, [np.empty(0, np.int64)], dict(settings.options)
+    if options["base"]:
+        version = _base_version(versions, options["base"], found.properties)
+        base, options["base"] = Ensemble.of(version.arrays(store)), f"{NAME}:{version.version}"
+        # The base's rows are this version's too, so that lineage and restrictions reach through it.
+        query = "SELECT measurement_id FROM training_row WHERE model_version_id = ? AND split = 'train'"
+        ids.append(warehouse.execute(query, [version.model_version_id]).fetchnumpy()["measurement_id"])
+    features = _features(settings) or (base.description.features if base else ())
+    descriptors = {}
+    for key in (key for key in features if key != RDKIT):
+        descriptors[key], own = data.descriptor(warehouse, key)
+        ids.append(own)
+    description = _description(found.properties, features, options["width"], base)
+    description = description.model_copy(update={"descriptors": descriptors})
+    settings = TrainSettings(**vars(settings) | {"options": options | {"feature": list(features)}})
+    other_ids = np.unique(np.concatenate(ids))
+    digest = hashlib.sha256(repr((_REVISION, settings.seed, _recorded(settings), found.cases[:3])).encode())
+    for array in (found.measurement_ids, found.values, other_ids):
+        digest.update(np.ascontiguousarray(array).data)
+    return _Plan(settings, found, description, base, other_ids, current, digest.hexdigest())
+
+
+def _recorded(settings: TrainSettings) -> dict[str, object]:
+    options = {option.name: settings.options[option.name] for option in OPTIONS}
+    return {"options": options, "sources": sorted(settings.sources), "test": settings.test and sorted(settings.test)}
+
+
+def _base_version(versions: Sequence[Version], name: str, properties: Sequence[str]) -> Version:
+    if name.partition(":")[0] != NAME:
+        raise TielineError(f"the base must be a version of {NAME}, such as {NAME}:1")
+    return max(registry.named(versions, name), key=lambda version: (version.property in properties, version.version))
+
+
+def _description(
+    properties: tuple[str, ...], features: tuple[str, ...], width: int, base: Ensemble | None
+) -> Description:
+    sizes = {
+        "n_targets": len(properties),
+        "n_descriptors": sum(len(RDKIT_DESCRIPTORS) if feature == RDKIT else 1 for feature in features),
+        "uses_temperature": properties[0] not in ACTIVATION,
+    }
+    if base is None:
+        encoders = {"solvent": Encoder(width=width // 2, depth=2), "reaction": Encoder(width=width, depth=4)}
+        design = Design.model_validate({**encoders, "head": (width, width), **sizes})
+        return Description(design=design, properties=properties, features=features)
+    before = base.description
+    design = before.design.model_copy(update=sizes)
+    if before.properties == properties:
+        return before.model_copy(update={"design": design, "features": features})
+    return Description(design=design, properties=properties, features=features, ever_seen=before.ever_seen)
+
+
+def _fit(store: Store, plan: _Plan) -> _Result:
+    settings, about, options = plan.settings, plan.description, plan.settings.options
+    is_described = np.array([not np.isnan(about.describe(own)).any() for own in plan.found.cases.solvents])
+    if not is_described.all():
+        progress.say(f"{(~is_described).sum()} solvents lack {' or '.join(about.descriptors)}, and are left out")
+        plan = plan._replace(found=plan.found.take(is_described[plan.found.cases.solvent]))
+    cases, values = plan.found.cases, plan.found.values
+    is_test = splits.held_out(cases, options["split"], options["fold"], settings.seed, settings.test, about.ever_seen)
+    used = Seen().including(cases.take(~is_test))
+    if len(used.reactions) < FEWEST_REACTIONS // 4 or not np.isfinite(values[~is_test]).any(0).all():
+        raise TielineError(
+            f"only {len(used.reactions)} reactions are left to train on {about.properties[0]}"
+            + ". To hold out a test file's solvents in place of its reactions, give --split solvent"
+            * bool(settings.test)
+        )
+    progress.say(
+        f"Training on {(~is_test).sum():,} cases of {' and '.join(about.properties)}, in {len(used.molecules):,} "
+        f"solvents. {is_test.sum():,} are held out"
+    )
+    inputs, is_late = about.inputs(cases), np.zeros_like(is_test)
+    is_late[~is_test] = splits.late(cases.take(~is_test), settings.seed, about.seen)
+    starts = list(plan.base.members) if plan.base else []
+    pairs = inputs.pairs._replace(descriptors=np.nan_to_num(inputs.pairs.descriptors))
+    sizes = options["ensemble"], options["epochs"], settings.seed
+    learnt = _resumed(
+        store, plan, Lesson(about.design, pairs, values, ~is_test, is_late, starts, plan.keeps_output, *sizes)
+    )
+
+    late = cases.take(is_late)
+    novelty = about.seen.including(cases.take(~is_test & ~is_late)).novelty(late)
+    table = calibration.calibrate(learnt.unseen_outputs, values[is_late], about.properties, novelty, *late[3:5])
+    if plan.base and plan.keeps_output:
+        table = np.where(np.isnan(table), plan.base.intervals, table)
+    if np.isnan(table := calibration.completed(table)).any():
+        progress.say("There are too few values to calibrate intervals, so some predictions will have none")
+    seen = {name: getattr(about, name).including(cases.take(~is_test)) for name in ("seen", "ever_seen")}
+    about = about.having_learnt(inputs, ~is_test).model_copy(update=seen)
+    return _Result(plan, Ensemble(about, learnt.members, table), inputs, learnt.outputs, is_test)
+
+
+def _checkpoints(store: Store) -> Path:
+    return store.location.home / "checkpoints" / NAME
+
+
+def _resumed(store: Store, plan: _Plan, lesson: Lesson) -> Learnt:
+    for old in _checkpoints(store).glob("*"):
+        if old.stat().st_mtime < time.time() - _CHECKPOINT_DAYS * 86_400:
+            shutil.rmtree(old, ignore_errors=True)
+    folder = _checkpoints(store) / plan.fingerprint
+    with locked(folder / "lock", wait=False) as is_alone:
+        if not is_alone:
+            raise TielineError("the same training is running in another process")
+        return with_torch("fitting:fit", lesson, folder)
+
+
+def _write(store: Store, results: Sequence[_Result]) -> list[Trained]:
+    promotions = [not r.plan.settings.only_if_no_worse or _is_no_worse(store, r) for r in results]
+    trained = []
+    with progress.bar("Storing"), spooled_revision(store, f"train {NAME}") as revision:
+        for result, is_promoted in zip(results, promotions, strict=True):
+            id_, number = registry.write_version(store, revision, _new_version(result))
+            if is_promoted:
+                registry.promote(revision, id_)
+            found = result.plan.found
+            added = storing.write_cases(revision, id_, result.ensemble, found, result.inputs, result.outputs)
+            trained.append(Trained(NAME, number, found.properties[0], True, added, is_promoted))
+    return trained
+
+
+def _new_version(result: _Result) -> NewVersion:
+    plan, ensemble, inputs, outputs, is_test = result
+    found, parts = plan.found, {"train": ~is_test, "test": is_test}
+    metrics = storing.metrics(ensemble, inputs, outputs, found.values, parts)
+    others = plan.other_ids[~pd.Index(plan.other_ids).isin(found.measurement_ids)] if len(plan.other_ids) else []
+    codes = np.r_[is_test[found.case_of], np.zeros(len(others), bool)].astype(np.int8)
+    ids = np.r_[found.measurement_ids, np.asarray(others, np.int64)]
+    rows = pa.table({"measurement_id": ids, "split": pa.DictionaryArray.from_arrays(codes, list(parts))})
+    settings, arrays = _recorded(plan.settings), ensemble.as_arrays()
+    return NewVersion(
+        NAME, found.properties, plan.settings.seed, settings, found.origins, plan.fingerprint, arrays, rows, metrics
+    )
+
+
+def _is_no_worse(store: Store, result: _Result) -> bool:
+    """On the held-out cases that the current version has not seen either. With none, the current one stays."""
+    plan, cases = result.plan, result.inputs.cases
+    if plan.current is None:
+        return True
+    rival, key = Ensemble.of(plan.current.arrays(store)), plan.current.property
+    rows = result.is_test & (rival.description.ever_seen.novelty(cases) > 0)
+    if not rows.any():
+        return False
+    inputs, errors = rival.description.inputs(cases.take(rows)), []
+    wanted = plan.found.values[rows, plan.found.properties.index(key)]
+    for ensemble, outputs in ((result.ensemble, result.outputs[:, rows]), (rival, rival.outputs(inputs))):
+        errors.append(abs(outputs[..., ensemble.description.properties.index(key)].mean(0) - wanted))
+    return bool(np.nansum(errors[0] - errors[1]) <= 0)
