@@ -13,12 +13,13 @@ from tieline.etl.loading.settings import LoadSettings, write_map_file
 from tieline.etl.quality.check import check_load
 from tieline.etl.readers import table
 from tieline.etl.readers.registry import reader_for
+from tieline.etl.series import join_windows
 from tieline.schema.store import Store
 
 
 def load_paths(store: Store, paths: Iterable[str | os.PathLike[str]], settings: LoadSettings) -> Iterator[Outcome]:
     """Each file is one transaction. One that cannot be loaded does not stop the others."""
-    return load_files(store, expand(paths, store.location.home), settings)
+    return load_files(store, join_windows(expand(paths, store.location.home)), settings)
 
 
 def ingest(

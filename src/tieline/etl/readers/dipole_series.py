@@ -21,14 +21,15 @@ from tieline.etl.readers.series_tables import (
 
 # As in "dipole_x", "mu x" and the "M\sx \N" of gmx dipoles.
 _COMPONENT = r"(?<![a-z])(?:dipole(?:[ _]moment)?|dip|mu|[μµ]|m\\s)[ _-]?{}(?![a-z])"
-_HEADINGS = re.compile("(?s:.{1,80})".join(map(_COMPONENT.format, "xyz")), re.IGNORECASE)
 _OF_MOLECULES = re.compile(r"(?im)^[^#@\n]*\b(?:smiles|inchi|cas|name)\b")
 _SECONDS = {"fs": 1e-15, "ps": 1e-12, "ns": 1e-9}
 
 
 def _recognises(file: InputFile) -> bool:
     start = file.head[:4000]
-    return bool(_HEADINGS.search(start)) and not _OF_MOLECULES.search(start)
+    return all(re.search(_COMPONENT.format(axis), start, re.IGNORECASE) for axis in "xyz") and not _OF_MOLECULES.search(
+        start
+    )
 
 
 def _read(file: InputFile, options: Options) -> Iterator[Batch]:
@@ -83,7 +84,7 @@ def _step_s(table: Columns, options: Options) -> float:
             )
         return given
     try:
-        stated = spacing * (_SECONDS.get(unit) or conversion(unit, "s").scale)
+        stated = spacing * (_SECONDS.get(unit.lower()) or conversion(unit, "s").scale)
     except UnitError as error:
         raise ReadError(f"its time column: {error}") from None
     if given and abs(given / stated - 1) > 1e-3:

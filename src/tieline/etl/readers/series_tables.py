@@ -1,12 +1,16 @@
 """What spectra and time series have in common: columns of numbers, from a table or an .xvg file, about one solute."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 from operator import add
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tieline.chem.claims import Claim
@@ -18,6 +22,7 @@ Array = NDArray[np.float64]
 
 NUMBER = r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
 XVG = re.compile(r"^@\s*(?:TYPE xy|xaxis +label|s\d+ legend)", re.MULTILINE)
+_UNIT = re.compile(r"[(\[].*[)\]]|[-%1D]|[fpn]s|1/cm|cm\W*1")
 _MOST_TITLE_ROWS = 200
 
 
@@ -67,7 +72,7 @@ def xvg_columns(lines: Sequence[str]) -> Columns:
 
 
 def table_columns(file: InputFile) -> Columns:
-    """From the first row that holds only numbers. Titles may stand above it, and comments anywhere."""
+    """Titles may stand above the headings, units below them, and comments anywhere."""
     from tieline.etl.readers.table.chunks import matches
     from tieline.etl.readers.table.grid import grids
     from tieline.etl.readers.table.numbers import Marks, read_numbers
@@ -77,25 +82,47 @@ def table_columns(file: InputFile) -> Columns:
     grid = next(grids(file), None)
     if grid is None or not (chunks := list(grid.chunks())):
         raise ReadError("it is not a table of numbers")
-    rows, above = reduce(add, chunks), [list(grid.headings or ())]
-    for first in range(min(len(rows), _MOST_TITLE_ROWS)):
-        cells = {index: cell for index, cell in enumerate(rows.row(first)) if cell}
-        if len(cells) > 1 and all(re.fullmatch(NUMBER, cell) for cell in cells.values()):
-            break
-        above.append([text for cell in cells.values() if (text := cell.lstrip("# "))])
-    else:
-        raise ReadError("it has no rows of numbers")
-    rows = rows[first:].where(~matches(rows[first:].texts, r'^[\s,;"]*(#|$)'))
-    columns, marks = {index: rows.column(index) for index in cells}, Marks(grid.typed)
+    rows = reduce(add, chunks)
+    if rows.widths[-20:].max() == 1:
+        # With no heading to show it, a comma between digits was taken for part of one number.
+        rows = replace(rows, cells=pc.split_pattern(rows.texts, ","))
+    top = [rows.row(index) for index in range(min(len(rows), _MOST_TITLE_ROWS))]
+    first, places, headings = _layout(top)
+    rows = rows[first:]
+    # A spreadsheet's errors start as comments do.
+    rows = rows.where(~matches(rows.texts, r'^[\s,;"]*(#|$)') | matches(rows.texts, r"#(N/A|[A-Z/0]+[!?])"))
+    columns, marks = {place: rows.column(place) for place in places}, Marks(grid.typed)
     marks.learn(columns)
-    found = [read_numbers(column, marks.notation(index)) for index, column in columns.items()]
-    is_bad = rows.filled_beyond(max(cells) + 1)
+    found = [read_numbers(column, marks.notation(place)) for place, column in columns.items()]
+    is_bad = rows.filled_beyond(places[-1] + 1)
     for numbers in found:
-        is_bad |= np.isnan(numbers.values) | (numbers.codes >= 0) & ~np.isnan(numbers.part("maximum"))
+        is_bad |= np.isnan(numbers.values) | ~numbers.texts(_oddity).is_null().to_numpy(zero_copy_only=False)
     if is_bad.any():
         row = int(is_bad.argmax())
         text = rows.texts[row].as_py()[:100]
-        raise ReadError(f"{grid.place} {rows.numbers[row]} should hold {len(cells)} numbers, not {text!r}")
-    named = [row for row in above if len(row) == len(cells)]
-    headings = named[-1] if named else [f"column {index + 1}" for index in range(len(cells))]
+        raise ReadError(f"{grid.place} {rows.numbers[row]} should hold {len(places)} numbers, not {text!r}")
+    headings = list(grid.headings or headings or (f"column {index + 1}" for index in range(len(places))))
     return Columns(headings, np.column_stack([numbers.values for numbers in found]), int(rows.numbers[0]))
+
+
+def _oddity(cell: Any) -> str | None:
+    """A range, a bound or a unit is no plain reading."""
+    return "odd" if isinstance(cell, tuple) and any(cell[1:]) else None
+
+
+def _layout(top: Sequence[list[str]]) -> tuple[int, list[int], list[str]]:
+    """The first row of data, the places of the columns, and their headings if there are any."""
+    numeric = [tuple(i for i, cell in enumerate(row) if re.fullmatch(NUMBER, cell)) for row in top]
+    usual = Counter(places for places in numeric if len(places) > 1).most_common(1)
+    if not usual:
+        raise ReadError("it has no rows of numbers")
+    places, first = list(usual[0][0]), numeric.index(usual[0][0])
+    texts = [[text for cell in row if (text := unicodedata.normalize("NFKC", cell).lstrip("# "))] for row in top]
+    named = [row for row in range(first) if len(texts[row]) == len(places) and not numeric[row]]
+    if not named:
+        return first, places, []
+    headings = texts[named[-1]]
+    if named[-1] - 1 in named and all(_UNIT.fullmatch(text) for text in headings):
+        headings = [f"{name} ({unit.strip('()[]')})" for name, unit in zip(texts[named[-2]], headings, strict=True)]
+    # A damaged first row is refused like any other, and not passed over as a title.
+    return next(row for row in range(named[-1], first + 1) if numeric[row]), places, headings

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 from scipy.constants import Boltzmann, Planck, femto, pico, speed_of_light
+from scipy.signal.windows import tukey
 
 from tieline.errors import TielineError
 
@@ -40,9 +41,9 @@ def infrared_spectrum(dipoles: Array, step_s: float, temperature_k: float, verle
         raise TielineError("its dipole never changes")
     lags = min(len(dipoles) // 2, round(_LONGEST_LAG_S / step_s))
     length = fft.next_fast_len(len(dipoles) + lags)
-    power = (np.abs(fft.rfft((dipoles - dipoles.mean(axis=0)) / np.abs(dipoles).max(), length, axis=0)) ** 2).sum(
-        axis=1
-    )
+    # Abrupt ends would spread the strong signal of rotation over the whole spectrum.
+    faded = (dipoles - dipoles.mean(axis=0)) / np.abs(dipoles).max() * tukey(len(dipoles), 0.1)[:, None]
+    power = (np.abs(fft.rfft(faded, length, axis=0)) ** 2).sum(axis=1)
     correlation = fft.irfft(power, length)[:lags] / len(dipoles)
     windowed = correlation * np.blackman(2 * lags - 1)[lags - 1 :]
     # It is even in time. Padding draws each band with several points.

@@ -110,6 +110,7 @@ def build_system(energy: EnergyFunction, waters: int, for_sampling: bool) -> Any
         _add_dispersion(system, solute, own, waters)
     if energy.network:
         force = openmm.PythonForce(_NetworkForce(energy.network, atoms, waters * (not energy.sites)), {"charge": 1.0})
+        force.setUsesPeriodicBoundaryConditions(bool(waters))
         force.setForceGroup(ELECTROSTATIC)
         system.addForce(force)
         # With no strength. They tell the barostat which atoms to move together.
