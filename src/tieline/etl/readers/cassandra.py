@@ -20,7 +20,7 @@ Table = list[tuple[str, str, Array]]
 
 
 def read(file: InputFile, options: Options) -> Iterator[Batch]:
-    line_number, table = _table(file.text().split("\n"))
+    line_number, table = read_table(file.text().split("\n"))
     (_, _, steps), *columns = table
     series, left = [], []
     for heading, unit, samples in columns:
@@ -42,7 +42,8 @@ def read(file: InputFile, options: Options) -> Iterator[Batch]:
     yield builder.build()
 
 
-def _table(lines: list[str]) -> tuple[int, Table]:
+def read_table(lines: list[str]) -> tuple[int, Table]:
+    """The line number of the headings, and the columns."""
     refuse_cut_line(lines)
     top = next(i for i, line in enumerate(lines) if _HEADER.match(line))
     header = lines[top].replace("#", " ")

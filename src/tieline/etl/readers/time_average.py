@@ -83,24 +83,30 @@ def equilibrated_averages(named: Sequence[tuple[str, Array]]) -> Averages:
     varying = [(name, samples) for name, samples in blocks if np.ptp(samples)]
     stride = math.ceil(length // size / _STARTS_TRIED)
     start = max((int(_timeseries().detect_equilibration(x, nskip=stride)[0]) for _, x in varying), default=0)
-    doubts = (f"{name} {doubt}" for name, samples in varying if (doubt := _unsettled(samples, start)))
+    _, averages, doubt = averages_from(blocks, start)
     too_short = f"it has only {length} samples" if length < MIN_INDEPENDENT_SAMPLES else None
-    averages = [Average(float(samples[start:].mean()), _standard_error(samples[start:])) for _, samples in blocks]
-    return Averages(skipped + start * size, averages, too_short or next(doubts, None))
+    return Averages(skipped + start * size, averages, too_short or doubt)
 
 
-def _independent_samples(samples: Array) -> float:
+def averages_from(named: Sequence[tuple[str, Array]], start: int) -> Averages:
+    """For a caller that knows where the transient ends. The rest is still tested for length and drift."""
+    doubts = (f"{name} {doubt}" for name, samples in named if np.ptp(samples) and (doubt := _unsettled(samples, start)))
+    averages = [Average(float(samples[start:].mean()), _standard_error(samples[start:])) for _, samples in named]
+    return Averages(start, averages, next(doubts, None))
+
+
+def independent_samples(samples: Array) -> float:
     return len(samples) / _timeseries().statistical_inefficiency(samples, fast=True) if np.ptp(samples) else 1.0
 
 
 def _standard_error(samples: Array) -> float:
-    return float(samples.std(ddof=1)) / math.sqrt(_independent_samples(samples)) if np.ptp(samples) else 0.0
+    return float(samples.std(ddof=1)) / math.sqrt(independent_samples(samples)) if np.ptp(samples) else 0.0
 
 
 def _unsettled(samples: Array, start: int) -> str | None:
-    count = _independent_samples(samples[start:])
+    count = independent_samples(samples[start:])
     if count < MIN_INDEPENDENT_SAMPLES:
-        return f"has only {count:.0f} independent samples after its transient"
+        return f"has only {int(count)} independent samples after its transient"
     # Noise hides a steady drift in any short enough tail, so at least half of the run is tested for a slope.
     tail = samples[min(start, len(samples) // 2) :]
     time = np.linspace(-1, 1, len(tail))

@@ -1,0 +1,1 @@
+"""From force fields to Gibbs-ensemble runs, and from those to the store."""

@@ -1,0 +1,1 @@
+"""Gibbs-ensemble Monte Carlo with Cassandra, and force fields in the formats of simulation programs."""
