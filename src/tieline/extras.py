@@ -7,7 +7,7 @@ from tieline.errors import TielineError
 _MODULES = {
     "cluster": ("prefect_dask",),
     "quantum": ("pyscf", "tblite"),
-    "kinetics": ("chemprop",),
+    "kinetics": ("chemprop", "chython", "chython_rxnmap", "onnxruntime"),
     "simulation": ("ase", "MDAnalysis", "openmm", "torch", "pyscf", "tblite"),
 }
 
