@@ -1,5 +1,6 @@
 """Computing grids of the electrostatic potential from structures, and loading them as cube files."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -45,7 +46,7 @@ def compute_grids(
         raise TielineError("--restricted covers a whole source: name one for these molecules with --source")
     if not 1 <= conformers <= MOST_COMPUTED:
         raise TielineError(f"the number of conformers is 1 to {MOST_COMPUTED}")
-    if len(level.split()) != 1 or level.count("/") != 1 or not all(level.split("/")):
+    if not re.fullmatch(r"[A-Za-z][\w-]*/\w[\w+*(),-]*", level):
         raise TielineError(f"a level is FUNCTIONAL/BASIS, such as {LEVEL}, not {level!r}")
     require_extra("quantum", "computing a potential grid")
     method = f"PySCF {level}//GFN2-xTB"

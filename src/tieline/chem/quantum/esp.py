@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from pyscf import df, dft, gto, lib
 from pyscf.lib.exceptions import BasisNotFoundError
+from pyscf.scf import dispersion
 from scipy.constants import angstrom
 from scipy.spatial.distance import cdist
 
@@ -41,8 +42,8 @@ def prepared(elements: Sequence[str], positions_m: Array, level: str) -> Any:
     """The calculation at "FUNCTIONAL/BASIS", not yet run. Raises TielineError for a level that PySCF lacks."""
     functional, _, basis = level.partition("/")
     try:
-        dft.libxc.parse_xc(functional)
-    except (KeyError, ValueError) as error:
+        dft.libxc.parse_xc(dispersion.parse_dft(functional)[0])
+    except (KeyError, ValueError, NotImplementedError) as error:
         raise TielineError(f"PySCF has no functional {functional!r}") from error
     cores = {element: basis for element in elements if gto.charge(element) > LAST_WITHOUT_CORE_POTENTIAL}
     if cores and not basis.lower().startswith("def2"):
@@ -58,6 +59,7 @@ def prepared(elements: Sequence[str], positions_m: Array, level: str) -> Any:
             raise TielineError(f"it needs {mol.nao} basis functions, and the limit is {_MOST_FUNCTIONS}")
         calculation = dft.RKS(mol, xc=functional).density_fit(auxbasis=df.make_auxbasis(mol))
     calculation.grids.level, calculation.conv_tol = 1, 1e-7
+    calculation.disp = False  # It changes the energy alone.
     calculation.conv_check, calculation.chkfile = False, None
     return calculation
 
@@ -72,8 +74,10 @@ def converged(elements: Sequence[str], positions_m: Array, level: str) -> Any:
 def potential_at(calculation: Any, points_m: Array) -> Array:
     """In hartree/e. The density is first fitted with functions on single atoms, which is ten times quicker."""
     mol = calculation.mol
-    # Finer than the functions that fit the energy, whose error outside the molecule would show.
-    auxiliary = df.make_auxmol(mol, df.aug_etb(mol, 1.6))
+    # Finer than the functions that fit the energy, whose error outside the molecule would show. They span the
+    # exponents of a diffuse, polarised basis too, since a small one alone would give too few.
+    wider = mol.copy().build(False, False, basis=[mol.basis, "def2-svpd"])
+    auxiliary = df.make_auxmol(mol, df.aug_etb(wider, 1.6))
     density = lib.pack_tril(calculation.make_rdm1() * (2 - np.eye(mol.nao)))
     blocks = ((0, mol.nbas, 0, mol.nbas, *shells) for shells in lib.prange(0, auxiliary.nbas, _SHELLS_AT_ONCE))
     overlaps = np.concatenate([density @ df.incore.aux_e2(mol, auxiliary, aosym="s2ij", shls_slice=b) for b in blocks])

@@ -57,7 +57,7 @@ def interpolated(cube: Cube, model: ChargeModel, points_m: Array) -> Array:
 def scores(model: ChargeModel, grids: Sequence[Grid]) -> dict[str, float]:
     """In volts: n, mae, rmse and max_error over all points, and each again with the name of a range after it."""
     errors = np.abs(np.concatenate([grid.of(model) - grid.volts for grid in grids]))
-    ratios, found = np.concatenate([grid.ratios for grid in grids]), {}
+    ratios, found = np.concatenate([grid.ratios for grid in grids]), dict[str, float]()
     for name, (low, high) in RANGES.items():
         if len(some := errors[(low <= ratios) & (ratios < high)]):
             values = {"n": len(some), "mae": some.mean(), "rmse": np.sqrt((some**2).mean()), "max_error": some.max()}

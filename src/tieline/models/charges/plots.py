@@ -23,7 +23,8 @@ def plot(cube: Cube, model: ChargeModel, baseline: ChargeModel, title: str) -> F
     """The cube is in volts, and the models are in its geometry. Blue is positive."""
     halogens = sigma_holes.profiles(cube, model, baseline)
     figure = Figure((12, 10 if len(halogens) else 7.5), dpi=130, layout="constrained")
-    upper, lower = figure.subfigures(2, height_ratios=[3, 1]) if len(halogens) else (figure, None)
+    parts: Any = figure.subfigures(2, height_ratios=[3, 1]) if len(halogens) else (figure, None)
+    upper, lower = parts
     upper.suptitle(title, parse_math=False)
     directions = _directions(model)
     slices = [_slice(cube, model, baseline, directions[[0, second]]) for second in (1, 2)]

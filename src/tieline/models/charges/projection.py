@@ -100,10 +100,10 @@ class Projection:
     def linearised(self, state: State) -> tuple[Array, Array]:
         """Half the gradient of the cost in the coordinates, and half its Gauss-Newton Hessian."""
         fields = state.arrows * (state.inverse * state.inverse * state.inverse)[:, :, None]
-        slopes = self.moves.transpose(0, 2, 1) @ fields.reshape(len(fields), -1, fields.shape[3])
+        slopes: Array = self.moves.transpose(0, 2, 1) @ fields.reshape(len(fields), -1, fields.shape[3])
         slopes = scaled(self.target, slopes) * state.charges[self.owner, None]
         free = np.abs(state.charges) < self.target.bound
-        hessian = slopes @ slopes.T
+        hessian: Array = slopes @ slopes.T
         if free.any():
             columns, sizes = state.columns[free], self.sizes[free]
             coupling = columns @ slopes.T

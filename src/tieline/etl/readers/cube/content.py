@@ -20,7 +20,7 @@ HEADING = "values"
 _UNITS = {POTENTIAL: tuple(UNITS), DENSITY: ("e/bohr3",)}
 _TITLES = {
     POTENTIAL: re.compile(r"electrostatic|\b[em][es]p\b", re.IGNORECASE),
-    DENSITY: re.compile(r"(?:electron(?:ic)?|total) density", re.IGNORECASE),
+    DENSITY: re.compile(r"(?:electron(?:ic)?|total)\sdensity", re.IGNORECASE),
 }
 # Only the second title is searched for these: the first is the user's own, and may name alpha-pinene.
 _OTHER = re.compile(
