@@ -13,8 +13,10 @@ from click.testing import CliRunner
 import tieline
 from tieline.api.cli import tieline as command
 from tieline.errors import TielineError
+from tieline.models.force_field.references import reference_values
 from tieline.models.force_field.stored import find_force_field
 from tieline.models.training import TrainSettings, train
+from tieline.warehouse.snapshot import snapshot
 
 pytestmark = pytest.mark.xdist_group("force_field_loop")
 MODEL = "force-field"
@@ -162,12 +164,27 @@ def test_a_schemes_own_choices_and_a_bound(db, write):
     temperatures_k = { methane = [150, 160] }"""
     text = toy.SCHEME.replace('name = "toy"', choices).replace("[3.0, 3.8]", "[2.0, 2.2]").replace("2.8]", "2.3]")
     said = run(db, "train", MODEL, "--scheme", write(text, "small.toml"), "--starts", 1)
-    assert "R50 has no reference for 1 of its 2" in said
+    assert "R50 has no reference value of saturated_liquid_density at 160 K" in said
     assert "sigma_C is on its upper bound" in said
     assert "sigma_C is outside what was simulated for R170, R50" in said
     assert db.force_field("small").deviations["molecule"].tolist() == ["R170"] * 3 + ["R50"]
     with pytest.raises(TielineError, match="several schemes have a current version"):
         db.force_field()
+
+
+def test_a_reference_is_a_value_at_the_temperature_or_between_close_ones(db):
+    table = toy.references([136.0, 144.0, 150.0]).query("smiles == 'C'").iloc[:, [0, 1, 3]]
+    load(db, table.assign(**{"vapor_pressure (Pa)": table["vapor_pressure (Pa)"] * 1.01}), "measured")
+    methane, kelvins = "VNWKTOKETHGBQD-UHFFFAOYSA-N", [120, 130, 140, 150, 160]
+    truth = dict(zip(kelvins, toy.simulate(toy.COUNTS["C"], toy.TRUTH, kelvins)[:, 1], strict=True))
+    with snapshot(db.location) as warehouse:
+        every, chosen = (
+            reference_values(warehouse, [(methane, "vapor_pressure", t) for t in kelvins], sources)
+            for sources in ([], ["references"])
+        )
+    assert {t: r.value / truth[t] for (*_, t), r in every.items()} == pytest.approx({130: 1, 140: 1.01, 150: 1.01})
+    assert {t: r.value / truth[t] for (*_, t), r in chosen.items()} == pytest.approx({130: 1, 150: 1})
+    assert len(every[methane, "vapor_pressure", 140].measurement_ids) == 3
 
 
 def test_leaving_molecules_out_exposes_types_that_only_one_has(db, write):
@@ -182,7 +199,7 @@ def test_leaving_molecules_out_exposes_types_that_only_one_has(db, write):
     ("options", "message"),
     [
         ({"molecule": ["C", "CCC"]}, "fewer than 10 parameter sets"),
-        ({"source": "hypercube"}, "no reference value or fitted curve"),
+        ({"source": "hypercube"}, "no reference values at or around"),
         ({"source": "references"}, "there are no simulations"),
         ({"property": ["vapor_pressure", "surface_tension"]}, "no molecule has surface_tension"),
         ({"starts": 0}, "from 1 to 1,000"),

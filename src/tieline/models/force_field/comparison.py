@@ -7,6 +7,7 @@ import pandas as pd
 
 from tieline import progress
 from tieline.errors import TielineError
+from tieline.models.correlations import Array
 from tieline.models.force_field import search
 from tieline.models.force_field.calibration import check_starts, objective_of, varied
 from tieline.models.force_field.data import Fluid, Selection, fitted, read_fluids
@@ -19,7 +20,7 @@ from tieline.warehouse.snapshot import snapshot
 def leave_out_each(scheme: Scheme, fluids: Sequence[Fluid], starts: int, seed: int) -> pd.DataFrame:
     """A row per molecule. One with a type that no other has cannot be predicted."""
 
-    def optimum(objective: Objective) -> np.ndarray:
+    def optimum(objective: Objective) -> Array:
         best = search.multistart(objective, objective.point(scheme.defaults), varied(objective), starts, seed)[0]
         return objective.parameters(best.point)
 

@@ -7,18 +7,18 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from tieline import progress
 from tieline.chem.atom_types import own_types, with_hydrogens
+from tieline.chem.refrigerants import refrigerant_of
 from tieline.errors import TielineError
 from tieline.models.correlations import Array
 from tieline.models.force_field.paper import without_the_papers_tests
+from tieline.models.force_field.references import SATURATION, reference_values
 from tieline.models.force_field.runs import Run, read_runs
 from tieline.models.force_field.scheme import Scheme
 from tieline.models.force_field.surrogates import STEEP, Runs, Surrogate
-from tieline.models.saft.data import labels
 from tieline.schema.store import Store
 from tieline.warehouse.profile import find_structure
 from tieline.warehouse.snapshot import Snapshot
@@ -28,24 +28,9 @@ FEWEST_SETS = 10
 MOST_RUNS = 3000
 """Of one molecule."""
 _SAME_CHARGE_E = 0.01
-
-_MEASURED = """
-    SELECT inchikey, property, wanted_k, median(DISTINCT value), median(uncertainty), list(measurement_id)
-    FROM (
-        SELECT * FROM wanted JOIN measurements USING (inchikey, property)
-        WHERE abs(temperature_k - wanted_k) < 0.01 AND status = 'accepted' AND qualifier ISNULL AND solvent_id ISNULL
-            AND origin IN ('experimental', 'reference') AND (len($1::TEXT[]) = 0 OR list_contains($1::TEXT[], source))
-        QUALIFY origin = min(origin) OVER (PARTITION BY inchikey, property, wanted_k))
-    GROUP BY ALL"""
-_ON_CURVES = """
-    WITH inputs AS (
-        SELECT inchikey, property, list(measurement_id) AS ids
-        FROM (FROM correlations SEMI JOIN wanted USING (inchikey, property))
-        JOIN correlation_input USING (correlation_id)
-        JOIN (SELECT measurement_id, source FROM measurements) USING (measurement_id)
-        GROUP BY ALL HAVING len($1::TEXT[]) = 0 OR bool_and(list_contains($1::TEXT[], source)))
-    SELECT inchikey, property, wanted_k, property_at(inchikey, property, wanted_k), NULL, ids
-    FROM wanted JOIN inputs USING (inchikey, property) WHERE NOT is_extrapolated(inchikey, property, wanted_k)"""
+_TOO_FEW = f"runs of fewer than {FEWEST_SETS} parameter sets (`tieline force-field propose` lists more)"
+_NO_REFERENCE = "no reference values at or around the simulated temperatures, in the sources used"
+_NO_RUNS = "there are no simulations with their parameters: ingest some, or start with `tieline force-field propose`"
 
 
 class Selection(NamedTuple):
@@ -92,6 +77,10 @@ class Fluid:
         return np.append(sigmas, sigmas + len(scheme.types))
 
 
+def label_of(inchikey: str, smiles: str) -> str:
+    return refrigerant.number if (refrigerant := refrigerant_of(inchikey)) else smiles
+
+
 def fitted(fluids: Sequence[Fluid]) -> list[Fluid]:
     done = []
     with progress.bar("Fitting surrogates") as report:
@@ -133,7 +122,8 @@ def _simulated(runs: Sequence[Run], keys: Sequence[str], selection: Selection, l
     cells = np.full((3, len(runs), len(keys)), np.nan)
     for row, run in enumerate(runs):
         for column, key in enumerate(keys):
-            found = run.values.get(key)
+            # A surrogate has no input for a pressure or a phase. At saturation, they follow from the temperature.
+            found = run.values.get(key) if key in SATURATION or not (run.phase or run.pressure_pa) else None
             if found and found.status == "accepted" and (found.value > 0 or key not in STEEP):
                 cells[:, row, column] = found.measurement_id, found.value, found.uncertainty or np.nan
     parameters = np.array([np.append(run.sigma_m[atoms], run.epsilon_k[atoms]) for run in runs])
@@ -160,22 +150,15 @@ def _simulated(runs: Sequence[Run], keys: Sequence[str], selection: Selection, l
 
 
 def _with_references(warehouse: Snapshot, fluids: Sequence[Fluid], sources: Collection[str]) -> list[Fluid]:
-    """A value at the very temperature, or else the store's fitted curve within its range."""
     states = [(f.inchikey, key, t) for f in fluids for key in f.surrogate.properties for t in f.temperatures]
-    wanted = pd.DataFrame(states, columns=["inchikey", "property", "wanted_k"])
-    known = {
-        tuple(row[:3]): row[3:]
-        for query in (_ON_CURVES, _MEASURED)
-        for row in warehouse.execute(query, [list(sources)], wanted=wanted).fetchall()
-        if row[3] and (row[3] > 0 or row[1] not in STEEP)
-    }
+    known = reference_values(warehouse, states, sources)
     complete = []
     for fluid in fluids:
         values, uncertainties, ids = fluid.values.copy(), fluid.values.copy(), set(fluid.measurement_ids)
         for row, column in np.ndindex(values.shape):
             if found := known.get((fluid.inchikey, fluid.surrogate.properties[column], fluid.temperatures[row])):
-                values[row, column], uncertainties[row, column] = found[0], found[1] or np.nan
-                ids.update(found[2])
+                values[row, column], uncertainties[row, column] = found.value, found.uncertainty
+                ids.update(found.measurement_ids)
         used = np.array(sorted(ids), np.intp)
         complete.append(replace(fluid, values=values, uncertainties=uncertainties, measurement_ids=used))
     return complete
@@ -191,17 +174,17 @@ def read_fluids(store: Store, warehouse: Snapshot, selection: Selection, schemes
     if selection.form == "paper":
         runs = without_the_papers_tests(warehouse, runs)
     simulated = {key for run in runs for key in run.values}
-    # A surrogate has no input for a pressure or a phase.
-    keys = [key for key, entry in store.properties().items() if entry.conditions == ("temperature",)]
-    keys = [key for key in keys if key in simulated and key in (selection.properties or simulated)]
+    keys = [key for key, entry in store.properties().items() if key in simulated and not entry.is_constant]
+    keys = [key for key in keys if key in (selection.properties or keys)]
     by_molecule: dict[str, list[Run]] = defaultdict(list, {inchikey: [] for inchikey in selection.molecules})
     for run in runs:
         by_molecule[run.inchikey].append(run)
-    names, fluids, faults = labels(warehouse, by_molecule), [], defaultdict(list)
+    fluids, faults = [], defaultdict(list)
     for inchikey, own in sorted(by_molecule.items()):
-        fluid = own and _simulated(_with_the_usual_charges(own, names[inchikey]), keys, selection, names[inchikey])
+        label = label_of(inchikey, own[0].smiles if own else inchikey)
+        fluid = own and _simulated(_with_the_usual_charges(own, label), keys, selection, label)
         if not fluid:
-            faults[_TOO_FEW].append(names[inchikey])
+            faults[_TOO_FEW].append(label)
             continue
         try:
             for scheme in schemes:
@@ -225,14 +208,8 @@ def read_fluids(store: Store, warehouse: Snapshot, selection: Selection, schemes
     for reason in reasons:
         progress.say(f"Not calibrated on {reason}")
     for fluid in fluids:
-        if lacking := np.isnan(fluid.values).sum():
-            progress.say(f"{fluid.label} has no reference for {lacking} of its {fluid.values.size} simulated values")
+        for key, lacks in zip(fluid.surrogate.properties, np.isnan(fluid.values).T, strict=True):
+            if lacks.any():
+                where = ", ".join(f"{kelvin:g}" for kelvin in fluid.temperatures[lacks])
+                progress.say(f"{fluid.label} has no reference value of {key} at {where} K")
     return sorted(fluids, key=lambda fluid: fluid.label)
-
-
-_TOO_FEW = f"runs of fewer than {FEWEST_SETS} parameter sets (`tieline force-field propose` lists more)"
-_NO_REFERENCE = (
-    "no reference value or fitted curve at the simulated temperatures, in the sources used "
-    "(load some, or run `tieline build`)"
-)
-_NO_RUNS = "there are no simulations with their parameters: ingest some, or start with `tieline force-field propose`"

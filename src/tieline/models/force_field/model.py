@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from tieline.errors import TielineError
+from tieline.models.force_field.calibration import Calibration
 from tieline.models.force_field.options import NAME
 from tieline.models.force_field.predicting import estimates_for
 from tieline.models.force_field.stored import read_calibration
@@ -12,12 +13,13 @@ from tieline.models.force_field.training import train
 from tieline.models.metrics import scores
 from tieline.models.predictions import Request
 from tieline.models.registry import Version
-from tieline.models.saft.training import trained_rows
 from tieline.models.training_data import targets_of, usable_rows
 from tieline.schema.store import Store
 from tieline.warehouse.snapshot import Snapshot
 
 __all__ = ["compare", "predict", "train"]
+
+_TRAINED = "FROM training_row WHERE split = 'train' AND list_contains(?::BIGINT[], model_version_id)"
 
 
 def predict(store: Store, versions: Sequence[Version], request: Request) -> pd.DataFrame:
@@ -33,7 +35,7 @@ def predict(store: Store, versions: Sequence[Version], request: Request) -> pd.D
             for fluid, _ in calibrations[number].every
             if key in fluid.surrogate.properties
         }
-        groups = request.molecules["inchikey"].map(lambda inchikey: inchikey if inchikey in answering else "")  # noqa: B023
+        groups = request.molecules["inchikey"].where(request.molecules["inchikey"].isin([*answering]), "")
         for inchikey, rows in groups.groupby(groups).groups.items():
             number = answering.get(inchikey, numbers[0])
             found = estimates_for(calibrations[number], inchikey, [key], request.temperatures).assign(version=number)
@@ -41,28 +43,31 @@ def predict(store: Store, versions: Sequence[Version], request: Request) -> pd.D
     return pd.concat(tables).rename_axis(None)
 
 
+def _at_targets(calibration: Calibration, key: str, targets: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat(
+        estimates_for(calibration, inchikey, [key], own["temperature_k"]).set_axis(own.index)
+        for inchikey, own in targets.groupby("inchikey")
+    )
+
+
 def compare(store: Store, warehouse: Snapshot, first: Version, second: Version) -> pd.DataFrame:
     """On reference values, of the molecules that both have surrogates of."""
     calibrations = {version: read_calibration(store, version) for version in (first, second)}
     shared = set.intersection(*({fluid.inchikey for fluid, _ in each.every} for each in calibrations.values()))
     rows = usable_rows(warehouse, first.property)
-    is_new = ~rows["measurement_id"].isin(trained_rows(warehouse, calibrations)["measurement_id"])
+    trained = warehouse.frame(_TRAINED, [[version.model_version_id for version in calibrations]])
+    is_new = ~rows["measurement_id"].isin(trained["measurement_id"])
     targets = targets_of(rows[is_new & rows["inchikey"].isin(shared)])
-    found = {
-        version: [
-            estimates_for(calibration, inchikey, [first.property], own["temperature_k"]).set_axis(own.index)
-            for inchikey, own in targets.groupby("inchikey")
-        ]
-        for version, calibration in calibrations.items()
-    }
     if len(targets):
-        estimates = {version: pd.concat(tables) for version, tables in found.items()}
+        estimates = {version: _at_targets(each, first.property, targets) for version, each in calibrations.items()}
         is_shared = estimates[first]["error"].isna() & estimates[second]["error"].isna()
         if is_shared.any():
-            about = {"model": NAME, "property": first.property}
             measured = targets["value"][is_shared].to_numpy()
-            table = [about | {"version": v.version} | scores(measured, own[is_shared]) for v, own in estimates.items()]
-            return pd.DataFrame(table)
+            return pd.DataFrame(
+                {"model": NAME, "version": version.version, "property": first.property}
+                | scores(measured, own[is_shared])
+                for version, own in estimates.items()
+            )
     raise TielineError(
         f"both predict no value of {first.property} that neither was calibrated on: train them with --test, "
         "or see `tieline force-field compare`"

@@ -11,10 +11,8 @@ from tieline.models.force_field.runs import Run
 from tieline.warehouse.snapshot import Snapshot
 
 # They shuffled each file's rows with NumPy, and trained on the first four fifths. By file: its rows, and the seed.
-_SHUFFLES = {
-    f"{molecule}-vle.csv": (rows, 42 if molecule == "r41" else 3945872)
-    for molecule, rows in dict(r14=250, r32=375, r41=190, r50=375, r125=625, r134a=375, r143a=500, r170=250).items()  # noqa: C408
-}
+_ROWS = {"r14": 250, "r32": 375, "r41": 190, "r50": 375, "r125": 625, "r134a": 375, "r143a": 500, "r170": 250}
+_SHUFFLES = {f"{name}-vle.csv": (rows, 42 if name == "r41" else 3945872) for name, rows in _ROWS.items()}
 _FIRST_LINE = 2
 _FILES = """SELECT DISTINCT point_id, regexp_extract(file_name, '[^/]*$'), rows_read
     FROM force_field_runs JOIN loads USING (load_id) WHERE file_name LIKE '%-vle.csv'"""

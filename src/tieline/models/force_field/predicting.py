@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tieline.models.force_field.calibration import Calibration
+from tieline.models.force_field.references import SATURATION
 from tieline.models.force_field.surrogates import Z_95
-from tieline.models.saft.curves import PHASES
 
 _NO_SURROGATE = "it has no surrogate: simulate it with `tieline force-field simulate`"
 
@@ -35,7 +35,7 @@ def estimates_for(
         at = np.where(is_reached, kelvins, own.temperatures[0])
         estimates = surrogate.estimate(np.tile(parameters, (len(kelvins), 1)), at)
     for key in keys:
-        table = pd.DataFrame({"property": key, "phase": PHASES.get(key), "temperature_k": kelvins})
+        table = pd.DataFrame({"property": key, "phase": SATURATION.get(key), "temperature_k": kelvins})
         if not (fluid and own) or key not in surrogate.properties:
             tables.append(table.assign(error=_NO_SURROGATE))
             continue
@@ -46,7 +46,7 @@ def estimates_for(
         ends = np.sort([value / factor, value * factor], axis=0)
         in_domain = surrogate.reaches(kelvins, 0) & ~surrogate.is_beyond(parameters).any()
         found = pd.DataFrame({"value": value, "lower_95": ends[0], "upper_95": ends[1], "in_domain": in_domain})
-        is_sound = is_reached & ((value > 0) | (key not in PHASES))
+        is_sound = is_reached & ((value > 0) | (key not in SATURATION))
         error = f"this is too far from its runs, which are at {surrogate.extent}"
-        tables.append(table.join(found[is_sound]).assign(error=np.where(is_sound, None, error)))
+        tables.append(table.join(found[is_sound]).assign(error=[None if ok else error for ok in is_sound]))
     return pd.concat(tables, ignore_index=True)

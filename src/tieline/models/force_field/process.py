@@ -110,7 +110,7 @@ def fit(
         except np.linalg.LinAlgError:
             return 1e6, np.zeros(len(hyper))
         deviations = (hyper - start) / prior_widths
-        return (loss + deviations @ deviations / 2) / count, (gradient + deviations / prior_widths) / count
+        return (loss + float(deviations @ deviations) / 2) / count, (gradient + deviations / prior_widths) / count
 
     options = {"ftol": tolerance, "maxcor": 30}
     return minimize(per_example, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
@@ -155,7 +155,7 @@ class Process:
 
         left = variance + trend * (features**2).sum(axis=1) - (whitened**2).sum(axis=0)
         mean = features @ slopes + covariance @ weights
-        in_variance = 2 * (trend * features - gradient_of_sum(solved))
+        in_variance = 2.0 * (trend * features - gradient_of_sum(solved))
         return Posterior(mean, np.maximum(left, 0), slopes + gradient_of_sum(weights), in_variance)
 
     def covariance(self, features: Array) -> Array:

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from tieline.chem.atom_types import with_hydrogens
-from tieline.chem.refrigerants import refrigerant_of
 from tieline.chem.structure import Structure
 from tieline.errors import TielineError
 from tieline.models.correlations import Array
 from tieline.models.force_field import stored
 from tieline.models.force_field.calibration import Calibration
-from tieline.models.force_field.data import FEWEST_SETS
+from tieline.models.force_field.data import FEWEST_SETS, label_of
 from tieline.models.force_field.objective import Targets
 from tieline.models.force_field.options import NAME
 from tieline.models.force_field.scheme import ANGSTROM, Scheme
@@ -111,13 +110,13 @@ def _first_runs(
     store: Store, scheme: Scheme, molecule: Structure, temperatures: Sequence[float]
 ) -> tuple[Sequence[float], int]:
     """Where to simulate a molecule that has no surrogate, or nothing if the store cannot tell, and its runs so far."""
-    simulated, runs, critical = [], 0, None
+    simulated, runs, critical = None, 0, None
     if store.exists():
         with snapshot(store.location) as warehouse:
             simulated, runs, critical = warehouse.execute(_SO_FAR, [molecule.inchikey]).fetchall()[0]
     listed = {find_structure(store, text).inchikey: own for text, own in scheme.temperatures_k.items()}
-    as_before = simulated if 2 < len(simulated or ()) < 10 else []
-    reduced = [round(critical * share) for share in _REDUCED_TEMPERATURES] if critical else []
+    as_before = simulated if simulated and 2 < len(simulated) < 10 else []
+    reduced = np.round(critical * _REDUCED_TEMPERATURES).tolist() if critical else []
     return temperatures or listed.get(molecule.inchikey) or as_before or reduced, runs
 
 
@@ -172,7 +171,7 @@ def propose(
     centre = calibration.parameters if calibration else scheme.defaults if is_published else None
     for inchikey in [key for key in named if key not in known]:
         molecule = named[inchikey]
-        label = refrigerant.number if (refrigerant := refrigerant_of(inchikey)) else molecule.smiles
+        label = label_of(inchikey, molecule.smiles)
         at, runs = _first_runs(store, scheme, molecule, temperatures)
         if not at:
             raise TielineError(f"the store has no critical temperature of {label}: give the runs a --temperature")

@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Annotated, NamedTuple, Self
 
@@ -150,7 +151,7 @@ def packaged_schemes() -> list[str]:
     return sorted(path.stem for path in _PACKAGED.glob("*.toml"))
 
 
-def load_scheme(name_or_file: str | Path) -> Scheme:
+def load_scheme(name_or_file: str | PathLike[str]) -> Scheme:
     """A packaged scheme by its name, or a file. A file with no `name` is named by its stem."""
     packaged = {name.lower(): _PACKAGED / f"{name}.toml" for name in packaged_schemes()}
     path = packaged.get(str(name_or_file).lower(), Path(name_or_file))

@@ -1,6 +1,7 @@
 """A calibration as a model file, and finding schemes, calibrations and force fields by name."""
 
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -75,7 +76,7 @@ def current_versions(store: Store) -> dict[str, Version]:
     return {str(version.scope): version for version in own_versions(store) if version.is_current}
 
 
-def find_scheme(store: Store, name_or_file: str | Path) -> Scheme:
+def find_scheme(store: Store, name_or_file: str | PathLike[str]) -> Scheme:
     """A packaged scheme, a file, or the scheme of a current version."""
     is_elsewhere = name_or_file in packaged_schemes() or Path(name_or_file).is_file()
     version = None if is_elsewhere else current_versions(store).get(str(name_or_file))

@@ -13,7 +13,7 @@ from tieline import progress
 from tieline.chem.atom_types import content_name
 from tieline.errors import TielineError
 from tieline.models import registry
-from tieline.models.family import Estimate
+from tieline.models.family import Array, Estimate
 from tieline.models.force_field import stored
 from tieline.models.force_field.calibration import Calibration, calibrate, check_starts, in_angstrom
 from tieline.models.force_field.data import Fluid, Selection, fingerprint, fitted, read_fluids
@@ -89,7 +89,7 @@ def _calibrated(
     if not 0 <= top <= len(scheme.parameter_names):
         raise TielineError(f"--top must be from 1 to the {len(scheme.parameter_names)} parameters of {scheme.name}")
     chosen = {name: sorted(getattr(settings, name)) for name in ("molecules", "properties", "sources")}
-    selection = Selection(form, **chosen).within(store, scheme)
+    selection = Selection(form, settings.molecules, settings.properties, settings.sources).within(store, scheme)
     choices: dict[str, Any] = {**settings.options, **chosen, "scheme": scheme.name, "test": settings.test}
     with snapshot(store.location) as warehouse:
         fluids = read_fluids(store, warehouse, selection, [scheme])
@@ -124,7 +124,7 @@ def _calibrated(
     return _Done(calibration, new, predictions[predictions["property"].isin([*metrics])], not is_worse)
 
 
-def _compared(fluid: Fluid, runs: Runs, estimates: Any, split: str) -> pd.DataFrame:
+def _compared(fluid: Fluid, runs: Runs, estimates: Array, split: str) -> pd.DataFrame:
     columns = dict(zip(Estimate._fields, estimates.reshape(3, -1), strict=False))
     keys = np.tile(fluid.surrogate.properties, len(runs.values))
     return pd.DataFrame(columns | {"run": runs.values.ravel(), "property": keys, "split": split, "in_domain": True})
