@@ -16,6 +16,7 @@ Shares = tuple[tuple[Claim, float], ...]
 """A solvent as a source gives it: each molecule with its mole fraction."""
 
 MOLAR_STANDARD_STATE = "1 mol/L gas to 1 mol/L solution"
+BAR_STANDARD_STATE = "1 bar gas to mole fraction 1 in solution"
 
 _SHARE = re.compile(r"(\d*\.?\d+(?:[eE]-\d+)?) +(\S.*)")
 
@@ -37,14 +38,6 @@ class Solvent(NamedTuple):
     def text(self) -> str:
         """`parse_solvents` reads it back."""
         return solvent_text([structure.smiles for structure in self.structures], self.fractions)
-
-
-def standard_state_of(text: str) -> str:
-    """One spelling for 1 mol/L in both phases. Any other text stays as it is."""
-    molar = r"1 ?(?:M|(?i:mol/L|mol/dm3))"
-    return (
-        MOLAR_STANDARD_STATE if re.fullmatch(rf"{molar}(?:(?: gas)?(?: to|,| and) {molar}(?: \w+)?)?", text) else text
-    )
 
 
 def solvent_key(mixture: Sequence[tuple[str, float]]) -> str:

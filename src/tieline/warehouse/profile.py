@@ -24,6 +24,10 @@ class Profile(NamedTuple):
     """The mixtures that it is part of, with their numbers of values."""
     isomers: pd.DataFrame
     """Stored molecules of the same connectivity."""
+    reactions: pd.DataFrame
+    """The values of the reactions that it is a reactant or product of, counted by property."""
+    as_solvent: pd.DataFrame
+    """The values in solvents that hold it, counted by property."""
 
 
 _QUERIES = {
@@ -41,6 +45,10 @@ _QUERIES = {
         SELECT system_id, mixture, property, count(*) AS "values" FROM named JOIN measurements USING (system_id)
         GROUP BY ALL ORDER BY ALL""",
     "isomers": "FROM molecules WHERE inchikey <> $1 AND inchikey[:14] = $1[:14] ORDER BY molecule_id",
+    "reactions": """SELECT role, property, count(DISTINCT reaction_id) AS reactions, count(*) AS "values"
+        FROM species JOIN measurements USING (reaction_id) WHERE species.inchikey = $1 GROUP BY ALL ORDER BY ALL""",
+    "as_solvent": """SELECT property, count(DISTINCT solvent_id) AS solvents, count(*) AS "values" FROM measurements
+        WHERE solvent_id IN (SELECT solvent_id FROM solvents WHERE inchikey = $1) GROUP BY ALL ORDER BY ALL""",
 }
 
 

@@ -207,7 +207,7 @@ def _details(staging: Staging) -> dict[str, Any]:
 
 
 def _refuse_if_unfit(staging: Staging, settings: LoadSettings) -> None:
-    if staging.row_count == 0:
+    if staging.row_count == 0 and not settings.may_be_empty:
         raise ReadError("it has no rows of data")
     if staging.reasons and settings.strict:
         reason, _ = staging.reasons.most_common(1)[0]
@@ -239,7 +239,7 @@ def _store(
         if load not in replaced and (load.source == name or json.loads(load.options).get("source") == settings.source)
     ]
     superseded = [load.load_id for load in replaced]
-    if superseded and staging.count_usable_lines() == 0:
+    if superseded and staging.row_count and staging.count_usable_lines() == 0:
         reason, _ = staging.reasons.most_common(1)[0]
         raise ReadError(f"none of its rows can be loaded ({reason}), so it does not replace the earlier load")
     source = {

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,10 +13,12 @@ from tieline.chem.vocabulary import Origin
 from tieline.errors import TielineError
 from tieline.etl.readers.base import InputFile, Options
 
+_STRUCTURE = re.compile(r"(.+?)(=) *((?:smiles|transition_state):.+)")
+
 
 @dataclass(frozen=True)
 class LoadSettings:
-    """Each field but `options` and `rereads` is the `tieline ingest` option of that name."""
+    """The fields from `source` to `dry_run` are each the `tieline ingest` option of that name."""
 
     options: Options = field(default_factory=Options)
     source: str | None = None
@@ -27,6 +30,8 @@ class LoadSettings:
     dry_run: bool = False
     rereads: int | None = None
     """The load whose file is read again, now that more of its molecules are known."""
+    may_be_empty: bool = False
+    """For derived values, of which none may be left."""
 
     def recorded(self) -> dict[str, Any]:
         """The settings that make a load what it is, less those left at their default."""
@@ -72,8 +77,8 @@ def load_settings(
 
 
 def _pairs(entries: Sequence[str]) -> dict[str, str]:
-    # A heading may hold "=", as in "density (T=25 °C)"; a key or unit never does.
-    pairs = [entry.rpartition("=") for entry in entries]
+    # A heading may hold "=", as in "density (T=25 °C)"; a key or unit never does, but a structure may.
+    pairs = [found.groups() if (found := _STRUCTURE.fullmatch(entry)) else entry.rpartition("=") for entry in entries]
     if bad := [entry for entry, (_, sign, key) in zip(entries, pairs, strict=True) if not sign or not key.strip()]:
         raise TielineError(f"a mapping is written HEADER=KEY or HEADER=KEY:UNIT, not {bad[0]!r}")
     return {heading.strip(): key.strip() for heading, _, key in pairs}

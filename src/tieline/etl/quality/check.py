@@ -2,15 +2,17 @@
 
 from tieline import progress
 from tieline.etl.quality.evidence.step import check_constants
+from tieline.etl.quality.reactions import check_reactions, has_reactions
 from tieline.etl.quality.recommend import recommend
 from tieline.schema.store import Store
 
 
 def check_load(store: Store) -> None:
-    """What follows every load: the rules on constants, with the fits that are at hand, and the recommended values."""
+    """What follows every load: the rules on constants (with the fits at hand) and reactions, and the best values."""
     with progress.bar("Checking"):
         check_constants(store, may_refit=False)
         recommend(store)
+        _update_reactions(store, everything=False)
 
 
 def check_store(store: Store, everything: bool = False) -> None:
@@ -22,3 +24,12 @@ def check_store(store: Store, everything: bool = False) -> None:
         recommend(store)
         check_states(store, everything)
         fit_correlations(store, everything)
+        _update_reactions(store, everything)
+
+
+def _update_reactions(store: Store, everything: bool) -> None:
+    if has_reactions(store):
+        from tieline.etl.activation import derive_activation
+
+        derive_activation(store, everything)
+        check_reactions(store, everything)

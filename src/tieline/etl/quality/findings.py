@@ -3,10 +3,15 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from tieline.chem.vocabulary import Severity
 from tieline.etl.quality.scope import Scope
 from tieline.schema.revision import Revision
 from tieline.warehouse.snapshot import Snapshot
+
+_FOUND = pa.schema({"measurement_id": pa.int64()} | dict.fromkeys(("rule", "severity", "message"), pa.string()))
+_SAME = f"{', '.join(_FOUND.names)}, rule_version"
 
 
 class Finding(NamedTuple):
@@ -21,37 +26,28 @@ def store_findings(
     warehouse: Snapshot,
     scope: Scope,
     rules: Mapping[str, int],
-    findings: Iterable[Finding],
+    findings: Iterable[Finding] | pa.Table,
     untouched: Iterable[int] = (),
 ) -> None:
     """`rules` has the version of each rule that ran. Its flags in `scope` that are not among `findings` are cleared.
 
     The measurements of `untouched` keep their flags.
     """
+    if not isinstance(findings, pa.Table):
+        findings = pa.Table.from_pylist([finding._asdict() for finding in findings], _FOUND)
     # The flags that a reviewer saw stay as they were.
-    query = f"SELECT measurement_id FROM measurements WHERE is_reviewed AND {scope.has_system}"
-    reviewed = {id_ for (id_,) in warehouse.execute(query, scope=scope.table).fetchall()} | set(untouched)
-    standing = warehouse.execute(
-        f"""SELECT flag_id, measurement_id, rule, severity, message, rule_version FROM quality_flags
-        WHERE list_contains(?, rule) AND {scope.has_system} ORDER BY flag_id""",
-        [list(rules)],
+    changes = warehouse.arrow(
+        f"""WITH standing AS (
+            SELECT flag_id, {_SAME} FROM quality_flags WHERE rule IN (SELECT rule FROM ran) AND {scope.has_subject})
+        SELECT flag_id, {_SAME} FROM standing FULL JOIN (SELECT DISTINCT *, true AS is_found FROM found JOIN ran
+            USING (rule)) USING ({_SAME})
+        WHERE (flag_id ISNULL OR is_found ISNULL) AND measurement_id NOT IN (
+            FROM untouched UNION ALL SELECT measurement_id FROM measurements WHERE is_reviewed AND {scope.has_subject})
+        ORDER BY ALL""",
         scope=scope.table,
-    ).fetchall()
-    stored = {(Finding(*finding), version): flag_id for flag_id, *finding, version in standing}
-    wanted = dict.fromkeys(
-        (finding, rules[finding.rule]) for finding in sorted(findings) if finding.measurement_id not in reviewed
+        found=findings,
+        ran=pa.table({"rule": list(rules), "rule_version": list(rules.values())}),
+        untouched=pa.table({"measurement_id": pa.array(list(untouched), pa.int64())}),
     )
-    revision.append_new(
-        "flag_clearance",
-        [
-            {"flag_id": id_}
-            for key, id_ in stored.items()
-            if key not in wanted and key[0].measurement_id not in reviewed
-        ],
-    )
-    new = [
-        {**finding._asdict(), "rule_version": version}
-        for finding, version in wanted
-        if (finding, version) not in stored
-    ]
-    revision.append_new("flag", new)
+    revision.append_new("flag_clearance", changes.select(["flag_id"]).drop_null())
+    revision.append_new("flag", changes.filter(changes["flag_id"].is_null()).drop_columns("flag_id"))

@@ -1,34 +1,40 @@
 """What has changed since a step last ran, so that its cost follows the change and not the store."""
 
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
 
 from tieline.schema.revision import Revision
+from tieline.schema.store import Store
 from tieline.schema.views.fragments import follow_merges, kept
-from tieline.warehouse.snapshot import Snapshot
+from tieline.warehouse.publish import spooled_revision
+from tieline.warehouse.snapshot import Snapshot, snapshot
+
+SubjectKind = Literal["system", "reaction"]
 
 
 class Scope(NamedTuple):
-    system_ids: Collection[int] | None
+    ids: Collection[int] | None
     """None for the whole store."""
+    subject: SubjectKind = "system"
 
     @property
     def table(self) -> pa.Table:
         """To be given to a query as `scope`."""
-        return pa.table({"system_id": pa.array(list(self.system_ids or ()), pa.int64())})
+        return pa.table({f"{self.subject}_id": pa.array(list(self.ids or ()), pa.int64())})
 
     @property
-    def has_system(self) -> str:
-        """A condition on `system_id`."""
-        return "true" if self.system_ids is None else "system_id IN (SELECT system_id FROM scope)"
+    def has_subject(self) -> str:
+        """A condition on `system_id` or `reaction_id`."""
+        return "true" if self.ids is None else f"{self.subject}_id IN (SELECT {self.subject}_id FROM scope)"
 
     @property
     def has_molecule(self) -> str:
         """A condition on `inchikey`."""
         pure = "SELECT content_key FROM system SEMI JOIN scope USING (system_id)"
-        return "true" if self.system_ids is None else f"inchikey IN ({pure})"
+        return "true" if self.ids is None else f"inchikey IN ({pure})"
 
 
 WHOLE_STORE = Scope(None)
@@ -50,11 +56,27 @@ _TOUCHED = f"""
         SELECT point_id, data_column_id FROM measurement WHERE revision > {{since}}
         UNION ALL SELECT point_id, data_column_id FROM measurement SEMI JOIN judged USING (measurement_id)
         UNION ALL SELECT point_id, data_column_id FROM measurement SEMI JOIN judged_column USING (data_column_id)),
-    wanted AS (SELECT data_column_id FROM data_column JOIN property USING (property_id) WHERE {{properties}})
-    SELECT {kept("system", "s.system_id")} FROM touched SEMI JOIN wanted USING (data_column_id)
-    JOIN point USING (point_id) JOIN series s USING (series_id) {follow_merges("system", "s.system_id")}
-    WHERE s.system_id IS NOT NULL
-    UNION SELECT system_id FROM moved WHERE system_id IS NOT NULL"""
+    wanted AS (SELECT data_column_id FROM data_column JOIN property USING (property_id) WHERE {{properties}}),
+    touched_series AS (
+        SELECT DISTINCT {kept("system", "s.system_id")} AS system_id, reaction_id
+        FROM touched SEMI JOIN wanted USING (data_column_id)
+        JOIN point USING (point_id) JOIN series s USING (series_id) {follow_merges("system", "s.system_id")}),
+    touched_system AS (
+        SELECT system_id FROM touched_series WHERE system_id IS NOT NULL
+        UNION SELECT system_id FROM moved WHERE system_id IS NOT NULL)"""
+# A reaction is judged with its reverse and its species.
+_PENDING = {
+    "system": f"{_TOUCHED} FROM touched_system",
+    "reaction": f"""{_TOUCHED}, touched_reaction AS (
+            SELECT reaction_id FROM touched_series WHERE reaction_id IS NOT NULL
+            UNION SELECT reaction_id FROM reaction_species c {follow_merges("molecule", "c.molecule_id")}
+                JOIN system sy ON sy.molecule_id = {kept("molecule", "c.molecule_id")}
+                WHERE system_id IN (FROM touched_system)
+            UNION SELECT reaction_id FROM series
+                WHERE solvent_id IN (SELECT solvent_id FROM solvent_redirect WHERE revision > {{since}}))
+        SELECT reaction_id FROM reaction WHERE reaction_id IN (FROM touched_reaction)
+            OR reverse_key IN (SELECT content_key FROM reaction SEMI JOIN touched_reaction USING (reaction_id))""",
+}
 
 
 class Step(NamedTuple):
@@ -63,15 +85,27 @@ class Step(NamedTuple):
     """Any text. When it changes, the step redoes the whole store."""
     properties: str = "true"
     """A condition on the `property` table: the values that the step depends on."""
+    subject: SubjectKind = "system"
 
     def pending(self, warehouse: Snapshot) -> Scope | None:
-        """The systems whose values were added, retired, flagged, reviewed or merged since the last run, if any."""
+        """The subjects whose values were added, retired, flagged, reviewed or merged since the last run, if any."""
         runs = "SELECT revision, step_version FROM step_run WHERE step = ? ORDER BY step_run_id DESC LIMIT 1"
         [(since, version)] = warehouse.execute(runs, [self.name]).fetchall() or [(0, self.version)]
         if version != self.version:
             return WHOLE_STORE
-        touched = warehouse.execute(_TOUCHED.format(since=since, properties=self.properties)).fetchall()
-        return Scope([system_id for (system_id,) in touched]) if touched else None
+        touched = warehouse.execute(_PENDING[self.subject].format(since=since, properties=self.properties)).fetchall()
+        return Scope([id_ for (id_,) in touched], self.subject) if touched else None
+
+    @contextmanager
+    def running(
+        self, store: Store, everything: bool, **settings: Any
+    ) -> Iterator[tuple[Revision, Snapshot, Scope | None]]:
+        """`settings` are DuckDB's."""
+        with spooled_revision(store, self.name) as revision, snapshot(store.location, **settings) as warehouse:
+            pending = self.pending(warehouse)
+            yield revision, warehouse, WHOLE_STORE if everything else pending
+            if pending or not revision.is_empty:
+                self.done(revision)
 
     def done(self, revision: Revision) -> None:
         revision.append_new("step_run", [{"step": self.name, "step_version": self.version}])

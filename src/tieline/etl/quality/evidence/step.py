@@ -51,9 +51,7 @@ def check_constants(store: Store, may_refit: bool, everything: bool = False) -> 
             constants = measured_constants(warehouse, WHOLE_STORE, verdicts.RULES)
             fitted = _refit(store, revision, stale, constants, describe)
             affected = constants["system_id"][constants["property"].isin(_properties_of(stale))]
-            scope = (
-                scope if scope == WHOLE_STORE else Scope({*affected.tolist(), *((scope and scope.system_ids) or ())})
-            )
+            scope = scope if scope == WHOLE_STORE else Scope({*affected.tolist(), *((scope and scope.ids) or ())})
         assert scope
         constants = measured_constants(warehouse, scope, verdicts.RULES)
         constants["repeats_neighbour"] = repeating_a_neighbour(warehouse, constants)

@@ -1,18 +1,12 @@
 """Checks and fitted curves for values that depend on temperature, pressure or composition."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 
 from tieline.etl.quality.findings import store_findings
-from tieline.etl.quality.scope import WHOLE_STORE, Scope, Step
+from tieline.etl.quality.scope import Step
 from tieline.etl.quality.states import correlations, rules, vle
 from tieline.etl.quality.states.substances import ANCHORS, ON_CURVES, substances
-from tieline.schema.revision import Revision
 from tieline.schema.store import Store
-from tieline.warehouse.publish import spooled_revision
-from tieline.warehouse.snapshot import Snapshot, snapshot
 
 _CHECK = Step("check curves", str(rules.VERSIONS), f"({ON_CURVES}) OR property IN {ANCHORS}")
 _FIT = Step("fit curves", correlations.VERSION, f"property IN {correlations.INPUTS + ANCHORS}")
@@ -21,7 +15,8 @@ _TEST = Step("test equilibria", f"{vle.VERSIONS} {correlations.VERSION}", f"prop
 
 def check_states(store: Store, everything: bool) -> None:
     """Flag the values that stray from their curve, from other sources, or from thermodynamics."""
-    with _running(_CHECK, store, everything) as (revision, warehouse, scope):
+    # Absurd values may overflow. The NaN that follows passes no comparison, so it is evidence of nothing.
+    with _CHECK.running(store, everything) as (revision, warehouse, scope), np.errstate(all="ignore"):
         if scope:
             found = substances(warehouse, scope, ignored_rules=rules.VERSIONS)
             store_findings(revision, warehouse, scope, rules.VERSIONS, (f for one in found for f in rules.find(one)))
@@ -30,17 +25,6 @@ def check_states(store: Store, everything: bool) -> None:
 def fit_correlations(store: Store, everything: bool) -> None:
     """Bring `correlations` up to date, and then `consistency_tests`, which rests on it."""
     for step, update in ((_FIT, correlations.update), (_TEST, vle.update)):
-        with _running(step, store, everything) as (revision, warehouse, scope):
+        with step.running(store, everything) as (revision, warehouse, scope), np.errstate(all="ignore"):
             if scope:
                 update(revision, warehouse, scope)
-
-
-@contextmanager
-def _running(step: Step, store: Store, everything: bool) -> Iterator[tuple[Revision, Snapshot, Scope | None]]:
-    with spooled_revision(store, step.name) as revision, snapshot(store.location) as warehouse:
-        pending = step.pending(warehouse)
-        # Absurd values may overflow. The NaN that follows passes no comparison, so it is evidence of nothing.
-        with np.errstate(all="ignore"):
-            yield revision, warehouse, WHOLE_STORE if everything else pending
-        if pending or not revision.is_empty:
-            step.done(revision)

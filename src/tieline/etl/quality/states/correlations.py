@@ -44,7 +44,7 @@ def update(revision: Revision, warehouse: Snapshot, scope: Scope) -> None:
         for key in _FITTED
         if (correlation := next(_candidates(substance, key), None))
     }
-    standing = warehouse.arrow(_STANDING.format(scope.has_system), scope=scope.table)
+    standing = warehouse.arrow(_STANDING.format(scope.has_subject), scope=scope.table)
     outdated = []
     for old, inputs in zip(standing.drop_columns("inputs").to_pylist(), standing["inputs"], strict=True):
         new = wanted.get((old["molecule_id"], old["property"]))

@@ -136,7 +136,7 @@ def substances(
     warehouse: Snapshot, scope: Scope, ignored_rules: Collection[str] = (), properties: str = "true"
 ) -> Iterator[Substance]:
     """Each system in scope that has more than one exact, accepted point. `properties` is a condition on its key."""
-    points = _POINTS.format(properties=properties, scope=scope.has_system, molecules=scope.has_molecule)
+    points = _POINTS.format(properties=properties, scope=scope.has_subject, molecules=scope.has_molecule)
     curves = warehouse.arrow(
         f"""SELECT {_CURVE}, bool_or(has_inferred_phase) AS has_inferred_phase,
             {", ".join(f"list({name}) AS {name}" for name in _NUMBERS)}

@@ -64,7 +64,7 @@ _MEANING = {
 
 def update(revision: Revision, warehouse: Snapshot, changed: Scope) -> None:
     """Redo the mixtures that changed, and those of the pure components that did."""
-    binaries = warehouse.execute(_BINARIES.format(changed.has_system), scope=changed.table).fetchall()
+    binaries = warehouse.execute(_BINARIES.format(changed.has_subject), scope=changed.table).fetchall()
     if not binaries:
         return
     scope = Scope([system_id for (system_id,) in binaries])

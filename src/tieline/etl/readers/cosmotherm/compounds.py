@@ -23,9 +23,15 @@ _WORD_BREAK = re.compile(
 )
 
 
+def transition_states(options: Options) -> dict[str, str]:
+    """The reaction of each compound that `--map "NAME=transition_state:REACTION"` names."""
+    return _mapped(options, "transition_state:")
+
+
 def claims_for(names: Iterable[str], options: Options) -> dict[str, Claim]:
-    """`--molecule` identifies the compounds in order of their first appearance."""
-    claims = {name: Claim(name=_usual_name(name)) for name in names}
+    """`--map "NAME=smiles:SMILES"` identifies one compound, and `--molecule` all in order of their first appearance."""
+    stated = _mapped(options, "smiles:")
+    claims = {name: Claim(smiles=stated[name]) if name in stated else Claim(name=_usual_name(name)) for name in names}
     if not options.molecules:
         return claims
     if len(options.molecules) != len(claims):
@@ -35,6 +41,10 @@ def claims_for(names: Iterable[str], options: Options) -> dict[str, Claim]:
         name: claim._replace(identifier=molecule)
         for (name, claim), molecule in zip(claims.items(), options.molecules, strict=True)
     }
+
+
+def _mapped(options: Options, kind: str) -> dict[str, str]:
+    return {name: text.removeprefix(kind).strip() for name, text in options.mapping.items() if text.startswith(kind)}
 
 
 def _usual_name(file_name: str) -> str:

@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 
 from tieline.chem.claims import Claim
 from tieline.chem.properties import CATALOGUE
+from tieline.chem.solvents import BAR_STANDARD_STATE
 from tieline.chem.vocabulary import Phase
 from tieline.errors import ReadError
 from tieline.etl.batch import Basis, Batch, BatchBuilder, Column, Subject
 from tieline.etl.readers.base import Options
 from tieline.etl.readers.cosmotherm.blocks import Block, Line, read_blocks, to_si
-from tieline.etl.readers.cosmotherm.compounds import claims_for
+from tieline.etl.readers.cosmotherm.compounds import claims_for, transition_states
 from tieline.etl.readers.printout import number, numbers
 
 _GAS_CONSTANT = 8.314462618
@@ -83,7 +84,11 @@ class _Job:
         """One compound per row, in the liquid of the Settings line."""
         basis, liquid = self._liquid()
         solvent = tuple((self.compounds[index], share) for index, share in liquid.items())
+        reactions = transition_states(self.options)
         for row, (index, claim) in zip(self.block.rows, self.compounds.items(), strict=False):
+            if reaction := reactions.get(self.block.cells(row)["Compound"]):
+                self._transition_state(row, Subject((), solvent, reaction=reaction), basis)
+                continue
             if any(heading in _SOLUTE_COLUMNS for heading in self.block.headings):
                 if not liquid:
                     raise ReadError(f"the job at line {self.block.line_number} does not state its solvent")
@@ -101,6 +106,14 @@ class _Job:
                 self._start(row, Subject((claim,)))
                 self._add("pv", "vapor_pressure")
 
+    def _transition_state(self, row: Line, subject: Subject, basis: Basis) -> None:
+        """It has no vapour pressure or Henry constant that anyone could use."""
+        if "Gsolv" in self.block.headings:
+            if not subject.solvent or (len(subject.solvent) > 1 and basis != "mole_fraction"):
+                raise ReadError(f"the job at line {self.block.line_number} needs its solvent in mole fractions")
+            self._start(row, subject)
+            self._add("Gsolv", "transition_state_solvation_free_energy", "liquid", None, self._standard_state())
+
     def _standard_state(self) -> str:
         """COSMOtherm has several. With gas at 1 bar and mole fractions, Gsolv = RT ln(H / 1 bar)."""
         for remark in ";".join(self.block.tags.values()).split(";"):
@@ -109,7 +122,7 @@ class _Job:
         henry, energy = self._value("H", "henry_constant"), self._value("Gsolv", "solvation_free_energy")
         rt = _GAS_CONSTANT * (self.temperature or 0)
         if henry and henry > 0 and energy is not None and abs(energy - rt * math.log(henry / 1e5)) < 20:
-            return "1 bar gas to mole fraction 1 in solution"
+            return BAR_STANDARD_STATE
         return self.options.reference_state or "unknown"
 
     def _vapour_pressures(self) -> None:
@@ -194,7 +207,7 @@ class _Job:
                 raise ReadError(f"line {line.number}: {self.cells['T']!r} is not a temperature")
         if self.temperature is None:
             raise ReadError(f"the job at line {self.block.line_number} states no temperature; give --temperature K")
-        if not subject.components:
+        if not (subject.components or subject.reaction):
             raise ReadError(f"the job at line {self.block.line_number} does not name its compounds")
         self.builder.row(line.number, subject, raw_text or line.text.strip())
         for remark in self.block.tags.get("General", "").split(";"):

@@ -50,7 +50,9 @@ class Subjects:
         self._check_solvents(options)
         self.of_solvents = is_of_solvents(columns, options)
         if self.of_solvents:
-            self.solvent, self._fields = (self._fields or [{}])[0] | self.solvent, []
+            for field, index in (self._fields.pop() if self._fields else {}).items():
+                is_name = "smiles" in self.solvent and columns[index].name in LOOSE
+                self.solvent.setdefault("name" if is_name else field, index)
         elif self.is_mixture and self.solvent:
             self._fields, self.solvent = [*(self._fields or [{}]), self.solvent], {}
         self._given = self._given_claims(options.molecules, title)

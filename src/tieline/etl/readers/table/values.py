@@ -12,7 +12,7 @@ from tieline.chem.claims import Claim
 from tieline.chem.composition import CompositionError
 from tieline.chem.properties import NEEDS_REFERENCE_STATE, Property
 from tieline.chem.properties.kinetics import NEEDS_SOLVENT, NEEDS_STANDARD_STATE
-from tieline.chem.solvents import MOLAR_STANDARD_STATE, Shares, standard_state_of
+from tieline.chem.solvents import MOLAR_STANDARD_STATE, Shares
 from tieline.chem.units import conversion
 from tieline.chem.vocabulary import Origin, Qualifier
 from tieline.errors import ReadError, UnitError
@@ -85,10 +85,11 @@ class _Run:
         if heading.origin in COMPUTED and layout.options.origin is None:
             origin = origin or heading.origin
         standard_state, self._usual_temperature = said.get("standard_state"), None
-        if self._entry.key in NEEDS_STANDARD_STATE and (stated := standard_state or layout.options.reference_state):
-            standard_state = standard_state_of(stated)
-        if heading.name in CHUNG_GREEN:
+        if self._entry.key in NEEDS_STANDARD_STATE:
+            standard_state = standard_state or layout.options.reference_state
+        if heading.name in CHUNG_GREEN or self._entry.key.startswith("transition_state_"):
             origin = origin or layout.options.origin or heading.origin or "simulated"
+        if heading.name in CHUNG_GREEN:
             standard_state = standard_state or MOLAR_STANDARD_STATE
             self._usual_temperature = 298.15 if column.temperature is None else None
         self._meaning = Column(
