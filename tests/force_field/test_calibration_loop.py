@@ -13,6 +13,7 @@ from click.testing import CliRunner
 import tieline
 from tieline.api.cli import tieline as command
 from tieline.errors import TielineError
+from tieline.etl.quality.states import fit_correlations
 from tieline.models.force_field.references import reference_values
 from tieline.models.force_field.stored import find_force_field
 from tieline.models.training import TrainSettings, train
@@ -172,7 +173,7 @@ def test_a_schemes_own_choices_and_a_bound(db, write):
         db.force_field()
 
 
-def test_a_reference_is_a_value_at_the_temperature_or_between_close_ones(db):
+def test_a_reference_is_a_value_at_the_temperature_or_between_close_ones_or_on_a_curve(db):
     table = toy.references([136.0, 144.0, 150.0]).query("smiles == 'C'").iloc[:, [0, 1, 3]]
     load(db, table.assign(**{"vapor_pressure (Pa)": table["vapor_pressure (Pa)"] * 1.01}), "measured")
     methane, kelvins = "VNWKTOKETHGBQD-UHFFFAOYSA-N", [120, 130, 140, 150, 160]
@@ -185,6 +186,14 @@ def test_a_reference_is_a_value_at_the_temperature_or_between_close_ones(db):
     assert {t: r.value / truth[t] for (*_, t), r in every.items()} == pytest.approx({130: 1, 140: 1.01, 150: 1.01})
     assert {t: r.value / truth[t] for (*_, t), r in chosen.items()} == pytest.approx({130: 1, 150: 1})
     assert len(every[methane, "vapor_pressure", 140].measurement_ids) == 3
+
+    fit_correlations(db.store, everything=False)
+    wanted = [("RWRIWBAIICGTTQ-UHFFFAOYSA-N", "vapor_pressure", kelvin) for kelvin in (140.0, 180.0)]
+    with snapshot(db.location) as warehouse:
+        (on_curve,) = reference_values(warehouse, wanted, []).values()
+        assert not reference_values(warehouse, wanted, ["measured"])
+    assert on_curve.value == pytest.approx(toy.simulate(toy.COUNTS["FCF"], toy.TRUTH, [140])[0, 1], rel=1e-3)
+    assert len(on_curve.measurement_ids) == 3
 
 
 def test_leaving_molecules_out_exposes_types_that_only_one_has(db, write):
