@@ -134,7 +134,12 @@ def _as_table(scheme: Scheme, proposals: Sequence[Proposal], ran_with: str | Non
     tables = []
     for smiles, label, parameters, temperatures, reason, starts in proposals:
         force_field, types = scheme.with_values(parameters, ""), set(scheme.types_of(with_hydrogens(smiles)))
-        row = {"molecule": label, "smiles": smiles, "temperature (K)": temperatures, "reason": reason}
+        row: dict[str, object] = {
+            "molecule": label,
+            "smiles": smiles,
+            "temperature (K)": temperatures,
+            "reason": reason,
+        }
         row |= {f"sigma_{name} (angstrom)": round(force_field.sigma[name] / ANGSTROM, 5) for name in types}
         row |= {f"epsilon_{name} (K)": round(force_field.epsilon[name], 5) for name in types}
         row |= {f"start_{key.removeprefix('saturated_')} (kg/m3)": values.round(3) for key, values in starts.items()}
