@@ -46,15 +46,20 @@ def test_loading_reloading_and_reviewing(each_db, write):
                 map(tuple, connection.exec_driver_sql(f"SELECT * FROM {view}")), key=lambda r: repr(r[:5])
             ) == sorted(rows(db, f"FROM {view}"), key=lambda r: repr(r[:5]))
     assert db.show("methane").reactions["reactions"].sum() == 8
+    shown = db.show("[OH-:9].[Cl:8][CH3:7]>>[Cl-:8].[CH3:7][OH:9]").measurements.iloc[0]
+    assert (shown["solvent"], shown["reference_solvent"]) == ("0.75 water + 0.25 ethanol", "acetone")
     assert db.show("ethanol").as_solvent["values"].sum() == 4
 
     # A new edition changes one value and drops a row that another file holds too.
     [(corrected,)] = rows(db, "SELECT min(measurement_id) FROM measurements WHERE reaction_id = 2")
     db.review.correct(corrected, "1.5 kcal/mol", reason="misprint")
-    assert db.why(corrected).values["locator"][0] == "line 5, ddGsolv"
-    db.ingest(write(csv(PAPER, table[2], table[3], (reverse(ABSTRACTION), "O", 3, 2)), "e.csv"), replaces="a.csv")
+    traced = db.why(corrected).values.iloc[0]
+    assert (traced["locator"], traced["reaction_smiles"], traced["solvent"]) == ("line 5, ddGsolv", EXCHANGE, "water")
+    edition = csv(PAPER, (SHIFT, "O", 7, ""), table[2], table[3], (reverse(ABSTRACTION), "O", 3, 2))
+    changes = db.changes_of(db.ingest(write(edition, "e.csv"), replaces="a.csv")["load_id"].item())
+    assert changes[["change", "reaction_id"]].values.tolist() == [["changed", 3], ["added", 6]]
     standing = "SELECT reaction_id, value / 4184 FROM measurements WHERE property LIKE '%free%' AND status = 'accepted'"
-    assert rows(db, standing) == [(1, 1), (1, 1), (2, 1.5), (3, 3), (5, 1)]
+    assert rows(db, standing) == [(1, 1), (1, 1), (2, 1.5), (3, 3), (5, 1), (6, 7)]
 
 
 def test_merges_exports_and_restricted_sources(db, write, tmp_path):
@@ -63,7 +68,10 @@ def test_merges_exports_and_restricted_sources(db, write, tmp_path):
     relative = "reaction_smiles,solvent_smiles,T (K),reference_solvent_smiles,k_rel"
     db.ingest(write(csv(relative, (oxidation, chiral, 300, "CC#N", 2), (oxidation, flat, 300, chiral, 3)), "open.csv"))
     secret = "[CH3:1][I:2].[Br-:3]>>[CH3:1][Br:3].[I-:2]"
-    table = csv(relative, (secret, "CC#N", 300, "ClC(Cl)Br", 123.456), (SHIFT, "O.O", 300, "0.77 CC#N + 0.23 O", 1))
+    stranded = (ADDITION, "CC#N", 300, "moonshine 7", 1)
+    table = csv(
+        relative, stranded, (secret, "CC#N", 300, "ClC(Cl)Br", 123.456), (SHIFT, "O.O", 300, "0.77 CC#N + 0.23 O", 1)
+    )
     db.ingest(write(table, "closed.csv"), restricted=True)
     db.review.merge(chiral, flat, reason="it is the racemate")
     solvents = "SELECT solvent_smiles, reference_solvent_smiles FROM reaction_values WHERE source = 'open.csv'"
@@ -72,14 +80,14 @@ def test_merges_exports_and_restricted_sources(db, write, tmp_path):
 
     db.export(tmp_path / "open")
     text = all_text(tmp_path / "open")
-    assert "CC#N" in text and not any(word in text for word in ("Br", "123.456", "0.77", "CC[O]", "[I-]"))
+    assert "CC#N" in text and not any(word in text for word in ("Br", "123.456", "0.77", "CC[O]", "[I-]", "C=C"))
     db.export(tmp_path / "whole", include_restricted=True)
     other = tieline.open(tmp_path / "other")
     other.ingest(write(csv("rxn_smiles,barrier (kJ/mol)", (reverse(oxidation), 300), (SN2, 80)), "own.csv"))
     other.import_(tmp_path / "whole")
     values = "SELECT reaction_smiles, solvent_smiles, reference_solvent_smiles, value FROM reaction_values"
     assert rows(other, f"{values} WHERE source <> 'own.csv'") == rows(db, values)
-    assert rows(other, "SELECT count(*), count(reverse_reaction_id) FROM reactions") == [(4, 2)]
+    assert rows(other, "SELECT count(*), count(reverse_reaction_id) FROM reactions") == [(5, 2)]
 
     # The view, saved as a file, loads again.
     db.sql("FROM reaction_values").to_csv(tmp_path / "view.csv", index=False)

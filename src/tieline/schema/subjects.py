@@ -107,18 +107,30 @@ def geometry_key(molecule_id: int, atoms: list[tuple[object, ...]]) -> str:
     return hashlib.sha256(repr((molecule_id, atoms)).encode()).hexdigest()
 
 
+def add_geometries(
+    revision: Revision, geometries: Sequence[tuple[int, Sequence[str], Sequence[Sequence[float]]]]
+) -> list[int]:
+    """The id for each molecule id, elements and positions in m."""
+    keys, rows, atoms_of = [], [], {}
+    for molecule_id, elements, positions_m in geometries:
+        atoms = [(element, *map(float, position)) for element, position in zip(elements, positions_m, strict=True)]
+        keys.append(geometry_key(molecule_id, atoms))
+        rows.append({"content_key": keys[-1], "molecule_id": molecule_id})
+        atoms_of[keys[-1]] = atoms
+    ids, new = revision.find_or_add("geometry", "content_key", rows)
+    revision.append(
+        "geometry_atom",
+        [
+            {"geometry_id": ids[key], "position": position, "element": element, "x_m": x, "y_m": y, "z_m": z}
+            for key, atoms in atoms_of.items()
+            if key in new
+            for position, (element, x, y, z) in enumerate(atoms)
+        ],
+    )
+    return [ids[key] for key in keys]
+
+
 def add_geometry(
     revision: Revision, molecule_id: int, elements: Sequence[str], positions_m: Sequence[Sequence[float]]
 ) -> int:
-    atoms = [(element, *map(float, position)) for element, position in zip(elements, positions_m, strict=True)]
-    key = geometry_key(molecule_id, atoms)
-    ids, new = revision.find_or_add("geometry", "content_key", [{"content_key": key, "molecule_id": molecule_id}])
-    if new:
-        revision.append(
-            "geometry_atom",
-            [
-                {"geometry_id": ids[key], "position": position, "element": element, "x_m": x, "y_m": y, "z_m": z}
-                for position, (element, x, y, z) in enumerate(atoms)
-            ],
-        )
-    return ids[key]
+    return add_geometries(revision, [(molecule_id, elements, positions_m)])[0]

@@ -8,7 +8,9 @@ from tieline.warehouse.snapshot import snapshot
 
 _IDENTITY = (
     "system_id",
+    "reaction_id",
     "solvent_id",
+    "reference_solvent",
     "property",
     "phase",
     "temperature_k",
@@ -24,7 +26,8 @@ _VALUES = f"""
         FROM compositions GROUP BY 1)
     SELECT measurement_id, name, inchikey, value, uncertainty, unit, locator, {", ".join(_IDENTITY)},
         row_number() OVER (PARTITION BY {", ".join(_IDENTITY)} ORDER BY measurement_id) AS position
-    FROM measurements LEFT JOIN mixes USING (point_id) WHERE {{}}"""
+    FROM (SELECT *, if(reaction_id NOTNULL, reference_state, NULL) AS reference_solvent FROM measurements)
+    LEFT JOIN mixes USING (point_id) WHERE {{}}"""
 
 
 def changes_of_load(location: Location, load_id: int) -> pd.DataFrame:
@@ -41,7 +44,16 @@ def changes_of_load(location: Location, load_id: int) -> pd.DataFrame:
         same = " AND ".join(f"old.{name} IS NOT DISTINCT FROM new.{name}" for name in (*_IDENTITY, "position"))
         either = ", ".join(
             f"coalesce(new.{name}, old.{name}) AS {name}"
-            for name in ("name", "inchikey", "property", "phase", "temperature_k", "pressure_pa")
+            for name in (
+                "name",
+                "inchikey",
+                "reaction_id",
+                "solvent_id",
+                "property",
+                "phase",
+                "temperature_k",
+                "pressure_pa",
+            )
         )
         return warehouse.frame(
             f"""SELECT CASE WHEN old.value IS NULL THEN 'added' WHEN new.value IS NULL THEN 'removed' ELSE 'changed' END

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from tieline.chem.atom_types import pattern_of, with_hydrogens
 from tieline.schema.views.fragments import join_kept
+from tieline.warehouse.profile import SOLVENT_NAMES
 from tieline.warehouse.snapshot import Snapshot
 
 
@@ -53,6 +54,8 @@ STARTS = {
 }
 
 _WHERE_FROM = "source, file_name, locator, raw_text, sha256"
+_SPELT_OUT = "LEFT JOIN (SELECT reaction_id, reaction_smiles FROM reaction) USING (reaction_id) "
+_SPELT_OUT += f"LEFT JOIN {SOLVENT_NAMES} USING (solvent_id)"
 
 
 def trace(warehouse: Snapshot, start: Start, **asked: str | int | None) -> Trace:
@@ -92,16 +95,18 @@ def trace(warehouse: Snapshot, start: Start, **asked: str | int | None) -> Trace
         JOIN properties USING (property) ORDER BY property""",
         """SELECT correlation_id, name, property, form, min_temperature_k, max_temperature_k, n_points, reason
         FROM correlations SEMI JOIN chosen_correlations USING (correlation_id) ORDER BY property""",
-        """SELECT prediction_id, name, property, value, lower_95, upper_95, unit, in_domain, in_training, model, version
+        f"""SELECT prediction_id, name, property, value, lower_95, upper_95, unit, in_domain, in_training, model,
+            version, solvent, reaction_smiles
         FROM predictions SEMI JOIN chosen_predictions USING (prediction_id) LEFT JOIN molecules USING (inchikey)
-        ORDER BY property, model""",
+        {_SPELT_OUT} ORDER BY property, model""",
         f"""SELECT model, version, property, is_current, is_stale, revision, created_at, seed, code_version
         FROM model_versions SEMI JOIN {versions} USING (model, version) ORDER BY ALL""",
         f"""SELECT measurement_id, name, property, temperature_k, value, unit, status, corrects_id, method,
             {_WHERE_FROM},
             measurement_id IN (SELECT measurement_id FROM recommendation_input
-                WHERE recommendation_id IN (SELECT recommendation_id FROM best_values)) AS in_best_value
-        FROM provenance SEMI JOIN shown_values USING (measurement_id)
+                WHERE recommendation_id IN (SELECT recommendation_id FROM best_values)) AS in_best_value,
+            solvent, reaction_smiles
+        FROM provenance SEMI JOIN shown_values USING (measurement_id) {_SPELT_OUT}
         LEFT JOIN (SELECT measurement_id, method FROM measurement JOIN data_column USING (data_column_id)
             JOIN method USING (method_id)) USING (measurement_id)
         ORDER BY measurement_id""",
@@ -111,7 +116,8 @@ def trace(warehouse: Snapshot, start: Start, **asked: str | int | None) -> Trace
         WHERE measurement_id IN (FROM shown_values) OR measurement_id IS NULL
             AND source IN (SELECT source FROM provenance SEMI JOIN shown_values USING (measurement_id))
         ORDER BY revision, measurement_id""",
-        f"""SELECT model, version, split, measurement_id, name, value, unit, status, {_WHERE_FROM}
+        f"""SELECT model, version, split, measurement_id, name, value, unit, status, {_WHERE_FROM}, reaction_id,
+            solvent_id
         FROM training_rows SEMI JOIN {versions} USING (model, version) JOIN provenance USING (measurement_id)
         ORDER BY inchikey IN (SELECT inchikey FROM chosen_predictions) DESC, status = 'accepted', model, version,
             measurement_id""",

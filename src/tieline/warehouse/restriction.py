@@ -30,6 +30,7 @@ _FOUND = {
             UNION ALL BY NAME SELECT system_id, load_id FROM {parameter_set} WHERE load_id NOTNULL
             UNION ALL BY NAME SELECT solvent_id, load_id FROM {solvent_descriptor}
             UNION ALL BY NAME SELECT solvent_id, load_id FROM {solvent} JOIN {load} USING (revision)
+            UNION ALL BY NAME SELECT reaction_id, load_id FROM {reaction} JOIN {load} USING (revision)
             UNION ALL BY NAME SELECT solvent_id, load_id FROM {data_column}
                 JOIN {solvent} ON content_key = reference_state) s
         LEFT JOIN {solvent} solvent USING (solvent_id)""",

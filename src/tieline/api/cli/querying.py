@@ -10,10 +10,11 @@ from tieline.api.cli.options import as_of_option, database, location, location_o
 from tieline.api.output import plain_text, write_frame, write_result
 
 if TYPE_CHECKING:
-    from tieline.warehouse.profile import Profile
+    from tieline.warehouse.profile import Profile, ReactionProfile
 
 # A longer run of one property from one source is summarized.
 _LISTED_VALUES = 6
+_LISTED_OF_REACTION = 60
 _EXTENT = {"count": ("value", "size"), "from_k": ("temperature_k", "min"), "to_k": ("temperature_k", "max")}
 
 
@@ -38,8 +39,16 @@ def sql(query: str, as_of: str | None, format: str | None, output: Path | None) 
 @click.argument("molecule")
 @location_options
 def show(molecule: str) -> None:
-    """Show all that is known of a molecule, by name, CAS or refrigerant number, SMILES, InChI or InChIKey."""
+    """Show all that is known of a molecule, by name, CAS or refrigerant number, SMILES, InChI or InChIKey.
+
+    A reaction SMILES shows that reaction.
+    """
+    from tieline.warehouse.profile import ReactionProfile
+
     profile = database().show(molecule)
+    if isinstance(profile, ReactionProfile):
+        _print_reaction(profile)
+        return
     _print_identity(profile)
     values = profile.measurements
     is_long = values.groupby(["property", "source"])["value"].transform("size") > _LISTED_VALUES
@@ -50,7 +59,7 @@ def show(molecule: str) -> None:
         {
             "Best values": profile.best_values[["property", "value", "uncertainty", "unit", "origin", "reason"]],
             "Measurements": values[~is_long][
-                ["measurement_id", "property", "phase", "temperature_k", "pressure_pa", "qualifier", "value",
+                ["measurement_id", "property", "phase", "solvent", "temperature_k", "pressure_pa", "qualifier", "value",
                  "uncertainty", "unit", "origin", "status", "source", "method"]
             ],
             "Tables": runs.agg(**_EXTENT),
@@ -61,9 +70,28 @@ def show(molecule: str) -> None:
             "Flags": profile.flags[["measurement_id", "rule", "severity", "message"]],
             "Curves": profile.curves,
             "Mixtures": profile.mixtures,
+            "Reactions": profile.reactions,
+            "As a solvent": profile.as_solvent,
             "Stereoisomers and isotopologues": profile.isomers[["name", "smiles"]],
         }
     )  # fmt: skip
+
+
+def _print_reaction(profile: "ReactionProfile") -> None:
+    reaction = profile.reaction.astype(object).fillna("not stored").iloc[0]
+    click.echo(plain_text(reaction["reaction_smiles"]))
+    click.echo(f"  reaction_id {reaction['reaction_id']}; its reverse: {reaction['reverse_reaction_id']}")
+    about = ["property", "solvent", "temperature_k", "value"]
+    sections = {
+        "Species": profile.species[["role", "coefficient", "name", "smiles"]],
+        "Measurements": profile.measurements[
+            ["measurement_id", *about, "uncertainty", "unit", "reference_solvent", "origin", "status", "source"]
+        ],
+        "Predictions": profile.predictions[[*about, "lower_95", "upper_95", "unit", "in_domain", "model", "version"]],
+        "Flags": profile.flags[["measurement_id", "rule", "severity", "message"]],
+    }
+    hint = f"query reaction_values, current_predictions or quality_flags for reaction_id {reaction['reaction_id']}"
+    print_sections(sections, _LISTED_OF_REACTION, hint)
 
 
 def _print_identity(profile: "Profile") -> None:

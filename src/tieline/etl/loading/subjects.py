@@ -203,13 +203,13 @@ class Subjects:
         reactions = list(self._reactions.values())
         stored = subjects.register_reactions(revision, reactions) if reactions else []
         reaction_ids: dict[str | None, int] = dict(zip(self._reactions, stored, strict=True))
+        geometries = [(ids[key.system[0]], *key.geometry) for key in self._keys if key.geometry]
+        geometry_ids = iter(subjects.add_geometries(revision, geometries) if geometries else ())
         keys = [
             {
                 "system_id": next(system_ids) if key.system else None,
                 "reaction_id": reaction_ids.get(key.reaction),
-                "geometry_id": subjects.add_geometry(revision, ids[key.system[0]], *key.geometry)
-                if key.geometry
-                else None,
+                "geometry_id": next(geometry_ids) if key.geometry else None,
             }
             for key in self._keys
         ]

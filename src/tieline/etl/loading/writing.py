@@ -226,23 +226,23 @@ class LoadWriter:
         )
 
     def _write_curves(self, series_ids: SeriesIds, column_ids: NDArray[np.int64]) -> None:
-        for _, series, solvent, column, curve in self._staging.curves:
-            state = {"temperature_k": curve.temperature_k, "pressure_pa": curve.pressure_pa}
-            (point_id,) = self._revision.append_new("point", [{"series_id": series_ids(series, solvent), **state}])
-            (curve_id,) = self._revision.append_new(
-                "curve",
-                [
-                    {
-                        "point_id": point_id,
-                        "data_column_id": column_ids[column],
-                        "x_name": curve.x_name,
-                        "x_unit": curve.x_unit,
-                    }
-                ],
-            )
-            count = len(curve.x)
-            samples = {"curve_id": [curve_id] * count, "position": range(count), "x": curve.x, "value": curve.y}
-            self._revision.append("curve_value", pa.table({name: np.asarray(data) for name, data in samples.items()}))
+        if not self._staging.curves:
+            return
+        _, series, solvents, columns, curves = zip(*self._staging.curves, strict=True)
+        states = zip(series_ids(series, solvents).tolist(), curves, strict=True)
+        point_ids = self._revision.append_new("point", [{**curve._asdict(), "series_id": s} for s, curve in states])
+        links = zip(curves, point_ids, column_ids[list(columns)].tolist(), strict=True)
+        ids = self._revision.append_new(
+            "curve",
+            [{**curve._asdict(), "point_id": point, "data_column_id": column} for curve, point, column in links],
+        )
+        samples = {
+            "curve_id": np.repeat(ids, [len(curve.x) for curve in curves]),
+            "position": np.concatenate([np.arange(len(curve.x)) for curve in curves]),
+            "x": np.concatenate([curve.x for curve in curves], dtype=float),
+            "value": np.concatenate([curve.y for curve in curves], dtype=float),
+        }
+        self._revision.append("curve_value", pa.table(samples))
 
     def _write_parameter_sets(self, load_id: int) -> None:
         sets = [(self._stored.keys[subject], given) for _, subject, given in self._staging.parameter_sets]

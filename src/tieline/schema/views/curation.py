@@ -69,8 +69,9 @@ VIEWS = {
         "One value that was ever loaded, with its file and line. Retired values are here too",
         f"""SELECT m.measurement_id, mo.inchikey, mo.name, pr.property, p.temperature_k, m.value, pr.unit, st.status,
             so.source, l.file_name, {LOCATOR} AS locator, m.raw_text, l.sha256, l.load_id,
-            c.measurement_id AS corrects_id, m.revision, st.withdrawn_in
-        FROM measurement m {POINT_AND_COLUMN}
+            c.measurement_id AS corrects_id, m.revision, st.withdrawn_in, s.reaction_id,
+            {kept("solvent", "s.solvent_id")} AS solvent_id
+        FROM measurement m {POINT_AND_COLUMN} {follow_merges("solvent", "s.solvent_id")}
         JOIN {STANDINGS} st ON st.measurement_id = m.measurement_id
         LEFT JOIN review c ON c.correction_id = m.measurement_id""",
         _STATUS,
