@@ -3,12 +3,12 @@ PYTHON ?= $(shell for p in python3 python3.12 python3.11; do \
 	$$p -c 'import sys; sys.exit(sys.version_info[:2] not in ((3, 11), (3, 12)))' 2>/dev/null && echo $$p && break; done)
 BIN = .venv/bin
 
-.PHONY: build test lint postgres
+.PHONY: build test lint postgres cassandra
 
 build: .venv/installed
 	$(BIN)/tieline build
 
-test: .venv/installed-dev postgres
+test: .venv/installed-dev postgres cassandra
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
 lint: .venv/installed-dev
@@ -19,6 +19,9 @@ lint: .venv/installed-dev
 
 postgres:
 	@bash .ci/install-postgres
+
+cassandra:
+	@bash .ci/install-cassandra
 
 $(BIN)/python:
 	@test -n "$(PYTHON)" || { echo "tieline needs Python 3.11 or 3.12: make PYTHON=/path/to/python" >&2; exit 1; }

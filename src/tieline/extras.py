@@ -7,7 +7,8 @@ from tieline.errors import TielineError
 _MODULES = {
     "cluster": ("prefect_dask",),
     "quantum": ("pyscf", "tblite"),
-    "kinetics": ("chemprop", "chython", "chython_rxnmap", "onnxruntime"),
+    "kinetics": ("chemprop",),
+    "mapping": ("chython", "chython_rxnmap", "onnxruntime"),
     "simulation": ("ase", "MDAnalysis", "openmm", "torch", "pyscf", "tblite"),
 }
 
