@@ -4,8 +4,11 @@ import math
 
 import printouts
 from bundles import last_revision, rows
+from postgres_server import database_of
 from pytest import approx
 from reactions.examples import ABSTRACTION, ADDITION, SHIFT, SN2, csv, reverse
+
+import tieline
 
 PAPER = "rxn_smiles,solvent_smiles,ddGsolv,ddHsolv"
 SOLUTES = "smiles,solvent_smiles,T (K),Gsolv (kcal/mol)"
@@ -67,8 +70,10 @@ def test_forward_less_reverse_against_the_species(db, write):
     assert rows(db, "SELECT reaction_id FROM measurements WHERE status = 'suspect'") == [(1,), (2,)]
 
 
-def test_derived_from_tables(db, write):
+def test_derived_from_tables(postgres, tmp_path, write):
     """G = H - T S for each, so the enthalpies are known."""
+    url = postgres.new_database()
+    db, database = tieline.open(tmp_path / "home", url), database_of(url)
 
     def table(header, *subjects):
         states = [(t, "0.5 O + 0.5 CO") for t in (290, 298, 310)]
@@ -99,7 +104,12 @@ def test_derived_from_tables(db, write):
     db.ingest(write(states, "ts.csv"), source="lab", origin="simulated")
     assert last_revision(db) == revision
     inputs = rows(db, "SELECT measurement_id FROM measurements WHERE property LIKE 'transition%'")
-    db.review.reject([id_ for (id_,) in inputs], reason="the wrong saddle point")
+    db.admin.init()
+    postgres.execute(f"CREATE ROLE {database}_ann LOGIN PASSWORD 'secret' IN ROLE {database}_curator")
+    curator = tieline.open(tmp_path / "home", postgres.url(database, f"{database}_ann:secret"))
+    curator.review.reject([id_ for (id_,) in inputs], reason="the wrong saddle point")
+    assert len(rows(db, derived)) == 4  # Only a loader may replace them.
+    db.ingest(write(states, "ts.csv"), source="lab", origin="simulated")
     assert rows(db, derived) == []
 
 

@@ -10,7 +10,9 @@ from pathlib import Path
 
 import pyarrow.compute as pc
 
+from tieline import progress
 from tieline.chem.solvents import BAR_STANDARD_STATE, MOLAR_STANDARD_STATE
+from tieline.errors import RoleError
 from tieline.etl.batch import Batch, BatchBuilder
 from tieline.etl.loading.loader import load_file
 from tieline.etl.loading.settings import LoadSettings
@@ -151,7 +153,11 @@ def derive_activation(store: Store, everything: bool = False) -> None:
             obstacles, seen = warehouse.arrow(_OBSTACLES), warehouse.revision
             files = [_written(warehouse, source, folder / str(i)) for i, source in enumerate(sources[0].to_pylist())]
         for file, settings in filter(None, files):
-            seen += load_file(store, file, _READER, settings).status == "loaded"
+            try:
+                seen += load_file(store, file, _READER, settings).status == "loaded"
+            except RoleError:
+                progress.say("Derived activation quantities are out of date until a loader runs `tieline check`.")
+                return
     with store.revision(_STEP.name) as revision, snapshot(store.location) as warehouse:
         # If another writer came between, the next run starts over.
         if warehouse.revision == seen:
@@ -164,8 +170,11 @@ def _written(warehouse: Snapshot, source: str, path: Path) -> tuple[InputFile, L
     name = f"activation quantities derived from {source}.tsv"
     rows = warehouse.execute(_FILE.replace("{}", literal(source)))
     rows.write_csv(str(path), sep="\t")
-    standing = "FROM loads WHERE file_name = ? AND superseded_by ISNULL"
-    replaces = name if warehouse.execute(standing, [name]).fetchall() else None
+    # An import may have renamed the source.
+    standing = """SELECT min(file_name), min(load_id) FROM loads
+        WHERE source = ? AND reader = ? AND superseded_by ISNULL"""
+    [(earlier, load_id)] = warehouse.execute(standing, [source, _READER.name]).fetchall()
+    replaces = earlier and (name if earlier == name else str(load_id))
     file = InputFile(path, name)
     if not (replaces or _has_rows(file)):
         return None
