@@ -43,20 +43,18 @@ def errors_by_range(errors, ratios):
 
 
 def floor(fitter, train, test):
-    """The held-out errors of 40 unbounded charges per atom, with no symmetry, at the edge of each atom's reach."""
+    """The errors of 40 unbounded charges per atom, with no symmetry, on the very points that they are fitted to."""
     stars, random = fitter.conformers[0], np.random.default_rng(0)
     directions = random.normal(size=(len(stars.elements), 40, 3))
     reach = np.array([reach_m(stars, atom) for atom in range(len(stars.elements))])[:, None, None]
     sites = stars.positions[:, None] + reach * directions / np.linalg.norm(directions, axis=2, keepdims=True)
 
-    def neutral_columns(grid):
-        columns = COULOMB / KCAL_MOL_E / cdist(grid.points_m, sites.reshape(-1, 3))
-        return columns - columns.mean(axis=1, keepdims=True)
-
-    columns = neutral_columns(train)
+    points, volts, ratios = (np.concatenate(both) for both in zip(train[2:], test[2:], strict=True))
+    columns = COULOMB / KCAL_MOL_E / cdist(points, sites.reshape(-1, 3))
+    columns -= columns.mean(axis=1, keepdims=True)  # No net charge.
     gram = columns.T @ columns / len(columns) + 1e-8 * np.eye(columns.shape[1])
-    charges = np.linalg.solve(gram, columns.T @ train.volts / KCAL_MOL_E / len(columns))
-    return errors_by_range(neutral_columns(test) @ charges - test.volts / KCAL_MOL_E, test.ratios)
+    charges = np.linalg.solve(gram, columns.T @ volts / KCAL_MOL_E / len(columns))
+    return errors_by_range(columns @ charges - volts / KCAL_MOL_E, ratios)
 
 
 def evolve(fitter, model, seconds, is_told):
@@ -128,7 +126,7 @@ def main(home, seconds):
             f"{len(model.frames)} charges": errors["rmse"],
             "half the paper's": np.array(paper) / 2,
             "atom-centred": errors["atom_centred_rmse"],
-            "480 charges": floor(fitter, train, test),
+            "480 charges, nothing held out": floor(fitter, train, test),
             "share of the points": errors["points"] / errors["points"].iat[-1],
         }
         accuracy += [(name, label, *(f"{value:.3f}" for value in values)) for label, values in rows.items()]
