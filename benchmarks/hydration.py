@@ -13,8 +13,8 @@ from harness import print_table
 
 import tieline
 
-# The time in each charging and scaling window, in ps. The more polar solute fluctuates more.
-SOLUTES = {"chlorobenzene": ("Clc1ccccc1", 20, 15), "4-chlorophenol": ("Oc1ccc(Cl)cc1", 50, 30)}
+# The ps in each window with point and with distributed charges. The more polar solute fluctuates more.
+SOLUTES = {"4-chlorophenol": ("Oc1ccc(Cl)cc1", 50, 20), "chlorobenzene": ("Clc1ccccc1", 20, 15)}
 VDW_TIME = 60
 COMPARED = """
     SELECT name, method, value / 4184, uncertainty / 4184, experiment / 4184, status FROM solvation_comparison

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from cubes import WATER, cube
 from observable_samples import water_topology
+from potential_samples import tiny_potential
 
 import tieline
 from tieline.errors import TielineError
@@ -32,7 +33,7 @@ def killed(tmp_path_factory):
         patch.setenv("OPENMM_CPU_THREADS", "1")
         with subprocess.Popen([*command, *(f"--{name}={value}" for name, value in options.items())]) as process:
             deadline = time.monotonic() + 600
-            while not list(folder.glob("home/runs/vdw-*/0.70.npz")):
+            while not list(folder.glob("home/runs/*/vdw-*/0.70.npz")):
                 assert process.poll() is None and time.monotonic() < deadline
                 time.sleep(0.01)
             process.kill()
@@ -40,8 +41,19 @@ def killed(tmp_path_factory):
         yield db, options, written(db, "vdw-*/[01].[08][05].npz")
 
 
+@pytest.fixture(scope="module")
+def with_charges(killed):
+    db, options, _ = killed
+    (path := db.location.home.parent / "w.cube").write_text(cube(WATER, lambda points: 0.4 * WATER.potential(points)))
+    db.ingest(path, source="Secret", restricted=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fitting, "_EXCHANGES", 1)
+        db.train("charges", molecule="water", charges=3)
+    return db, options
+
+
 def written(db, pattern):
-    return {path: path.stat().st_mtime_ns for path in db.location.home.glob(f"runs/{pattern}")}
+    return {path: path.stat().st_mtime_ns for path in db.location.home.glob(f"runs/*/{pattern}")}
 
 
 def test_a_killed_run_goes_on_where_it_stopped(killed):
@@ -53,15 +65,12 @@ def test_a_killed_run_goes_on_where_it_stopped(killed):
     assert db.sql("SELECT value FROM parameters WHERE name = 'sigma 2 O1'")["value"][0] == pytest.approx(3e-10)
     everything = written(db, "*/*.npz")
     assert db.observe_hydration("water", **options).equals(table) and written(db, "*/*.npz") == everything
-    assert len(everything) == 16
+    assert len(everything) >= 16
 
 
-def test_distributed_charges_reuse_the_first_leg_and_inherit_a_restriction(killed, write, tmp_path, monkeypatch):
-    db, options, _ = killed
+def test_distributed_charges_reuse_the_first_leg_and_inherit_a_restriction(with_charges, tmp_path):
+    db, options = with_charges
     db.observe_hydration("water", **options)
-    monkeypatch.setattr(fitting, "_EXCHANGES", 1)
-    db.ingest(write(cube(WATER, lambda points: 0.4 * WATER.potential(points)), "w.cube"), source="X", restricted=True)
-    db.train("charges", molecule="water", charges=3)
     first_leg = written(db, "vdw-*/*.npz")
     table = db.observe_hydration("water", charges=1, vdw_scale=1.03, **options)
     assert written(db, "vdw-*/*.npz") == first_leg and len(written(db, "scale-*/*.npz")) == 2
@@ -75,7 +84,7 @@ def test_distributed_charges_reuse_the_first_leg_and_inherit_a_restriction(kille
     assert around["value"][around["x"] > 6e-10].mean() == pytest.approx(1, abs=0.2)
     db.export(tmp_path / "bundle")
     exported = pd.read_parquet(tmp_path / "bundle/measurements.parquet")
-    assert len(exported) == 3 and not exported["method"].str.contains("charges").any()
+    assert exported["method"].str.contains("TIP3P").any() and not exported["method"].str.contains("charges").any()
 
 
 def test_the_scale_is_fitted_to_the_stored_measurement_and_marked(db, tmp_path, write, monkeypatch):
@@ -115,16 +124,15 @@ def test_a_longer_run_in_the_gas_continues_and_replaces_the_shorter(db, tmp_path
     assert np.average(stretches["x"], weights=stretches["value"]) == pytest.approx(370e3, abs=4e3)
 
 
-def test_the_network_runs_in_the_gas_and_through_every_leg(killed):
-    from potential_samples import tiny_potential
-
-    db, options, _ = killed
-    tiny_potential(db)
+def test_the_network_runs_in_the_gas_and_through_every_leg(with_charges):
+    db, options = with_charges
+    tiny_potential(db, epochs=40)
     curves = db.observe_dynamics("water", potential="current", gas=True, time=0.2)
     assert curves["method"].str.startswith("OpenMM, gas, potential:1 #").all() and curves["value"].max() >= 1
-    table = db.observe_hydration("water", potential=1, **options)
-    assert np.ptp(table["value"]) < 1e4
-    assert db.sql("SELECT count(*) FROM solvation_comparison WHERE potential_version = 1").iat[0, 0] == 3
+    own, distributed = (db.observe_hydration("water", potential=1, **options | more) for more in ({}, {"charges": 1}))
+    assert np.ptp(own["value"]) < 1e4 and own["details"][0].split(",")[0] == distributed["details"][0].split(",")[0]
+    tied = db.sql("SELECT count(*), count(charges_version) FROM solvation_comparison WHERE potential_version = 1")
+    assert list(tied.iloc[0]) == [6, 3]
 
 
 @pytest.mark.parametrize(

@@ -102,6 +102,12 @@ def test_what_a_dipole_series_lacks_is_named(tmp_path, clock, times, options, me
         read(table(tmp_path / "mu.csv", f"{clock},dipole_x,dipole_y,dipole_z", times, two_bands(count=200)), **options)
 
 
+def test_other_files_that_mention_dipoles_keep_their_readers(write):
+    log = "LAMMPS (2 Aug 2023)\nStep Temp c_mux c_muy c_muz\n0 300 1 2 3\n"
+    for text in (log, "smiles,mu_x,mu_y,mu_z\n1-butanol,1,2,3\n"):
+        assert reader_for(InputFile(write(text), "file")).name != "dipole_series"
+
+
 def test_a_spectrum_is_the_same_however_it_is_written(tmp_path):
     german = table(
         tmp_path / "a.csv",

@@ -65,11 +65,11 @@ def spectrum_from_file(
     method: str | None = None,
 ) -> int:
     """`time_step` is the time between rows, in fs."""
-    if Path(path).is_dir():
-        raise ReadError(f"{path} is a folder; give one file of dipoles")
+    if not Path(path).is_file():
+        raise ReadError(f"there is no file {path}")
     mapping = {"time step": None if time_step is None else f"{time_step:g} fs", "method": method}
     settings = _settings(store, [molecule, *filter(None, [solvent])], filing, temperature, None, mapping)
-    return next(_load(store, file, dipole_series.READER, settings) for file in expand([path], store.location.home))
+    return _load(store, InputFile(Path(path), Path(path).name), dipole_series.READER, settings)
 
 
 def distributions_from_file(

@@ -33,9 +33,8 @@ _VALUES = """
     WHERE load_id = $1 OR measurement_id IN (SELECT measurement_id FROM repetition WHERE load_id = $1)
     ORDER BY measurement_id"""
 _CURVES = """
-    SELECT curve_id, property, s.label, method, x_name, x, x_unit, value, c.load_id
-    FROM curves c JOIN point USING (point_id) JOIN series s USING (series_id)
-    WHERE c.load_id = ? ORDER BY curve_id, x"""
+    SELECT curve_id, property, label, method, x_name, x, x_unit, value, load_id FROM curves
+    WHERE load_id = ? ORDER BY curve_id, x"""
 
 
 class Filing(NamedTuple):

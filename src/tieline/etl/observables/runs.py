@@ -1,7 +1,7 @@
 """Runs that tieline sets up: from the store's parameter versions to OpenMM, and their results back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.metadata import version as package_version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -109,8 +109,8 @@ def run_hydration(
             Result("solvation_free_energy", f"{method}, {name}", value, details, error, state, doubts)
         )
     if fit_vdw_scale:
-        fitted = {"property": "van_der_waals_scale", "value": found.scale, "uncertainty": found.scale_error}
-        record.results.append(replace(record.results[-1], standard_state=None, **fitted))
+        fitted = Result("van_der_waals_scale", f"{method}, MBAR", found.scale, details, found.scale_error, None, doubts)
+        record.results.append(fitted)
     folders = [folder.name for folder in found.folders]
     record.settings |= {"folders": folders, "samples": found.samples}
     return load_record(
@@ -183,7 +183,8 @@ def _prepare(store: Store, molecule: str, setup: Setup, filing: Filing, gas: boo
             if warehouse.execute(_IS_RESTRICTED, [model, number]).fetchall()[0][0]:
                 filing = filing._replace(restricted=True)
     method = f"OpenMM, {'gas' if gas else 'TIP3P'}, {', '.join(parts)}"
-    root = Path(setup.folder or store.location.home / "runs")
+    # Stereoisomers may have the same topology.
+    root = Path(setup.folder or store.location.home / "runs", structure.inchikey)
     return _Prepared(structure, energy, conditions, root, method, record, filing)
 
 
@@ -199,7 +200,7 @@ def _energy_function(store: Store, structure: Structure, setup: Setup) -> tuple[
 
         found = load_potential(store, structure.inchikey, _number(setup.potential, "potential"))
         if not setup.topology:
-            solute = bare_solute(found.numbers, found.positions * angstrom)
+            solute = bare_solute(found.numbers.tolist(), found.positions * angstrom)
         network = Network(found.version.sha256, found.potential.of(solute.numbers, charge=found.charge))
         versions.append(found.version)
     symbols = [atom.GetSymbol() for atom in solute.as_molecule(structure.smiles).GetAtoms()]

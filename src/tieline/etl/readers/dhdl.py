@@ -64,14 +64,14 @@ def _read(file: InputFile, options: Options) -> Iterator[Batch]:
     estimates = {name: profile.end_to_end() for name, profile in analysis.profiles.items()}
     builder, program = BatchBuilder(), options.mapping.get("method", "GROMACS")
     text = f"{len(files)} windows, coupled at lambda {coupled}, least overlap {analysis.overlap:.2f}"
-    for number, (name, (value, error)) in enumerate(estimates.items(), files[0].line_number):
+    for number, (name, (value, spread)) in enumerate(estimates.items(), files[0].line_number):
         heading, state = "dH/dl (kJ/mol)" if name == "TI" else "delta H (kJ/mol)", free_energy.STANDARD_STATE
         builder.row(number, solute_in_solvent(options), text)
         builder.value(
             Column("solvation_free_energy", heading, 0, None, "simulated", f"{program}, {name}", None, state),
             value * kt * (1e3 if coupled else -1e3),
             text,
-            uncertainty=error * kt * 1e3,
+            uncertainty=spread * kt * 1e3,
             temperature_k=temperature,
             pressure_pa=options.pressure_pa,
         )
@@ -159,8 +159,8 @@ def _path(files: list[_File]) -> list[_File]:
     }
     if left := (listed | {"fep" if "fep" in changed else "vdw"}) - changed:
         raise ReadError(f"{min(left)}-lambda never changes; the windows of that leg are missing")
-    if other := changed & {"restraint", "temperature"}:
-        raise ReadError(f"{min(other)}-lambda changes, so it is not a solvation free energy")
+    if foreign := changed & {"restraint", "temperature"}:
+        raise ReadError(f"{min(foreign)}-lambda changes, so it is not a solvation free energy")
     return files
 
 

@@ -21,15 +21,25 @@ from tieline.etl.readers.series_tables import (
 
 # As in "dipole_x", "mu x" and the "M\sx \N" of gmx dipoles.
 _COMPONENT = r"(?<![a-z])(?:dipole(?:[ _]moment)?|dip|mu|[μµ]|m\\s)[ _-]?{}(?![a-z])"
-_OF_MOLECULES = re.compile(r"(?im)^[^#@\n]*\b(?:smiles|inchi|cas|name)\b")
+_OF_MOLECULES = re.compile(r"(?i)\b(?:smiles|inchi|cas|name)\b")
+_DATA = re.compile(r"\W*\d")
 _SECONDS = {"fs": 1e-15, "ps": 1e-12, "ns": 1e-9}
 
 
 def _recognises(file: InputFile) -> bool:
-    start = file.head[:4000]
-    return all(re.search(_COMPONENT.format(axis), start, re.IGNORECASE) for axis in "xyz") and not _OF_MOLECULES.search(
-        start
+    """By the legends of an .xvg file, or by headings near the top with numbers below them."""
+    start = file.head[:8000]
+    if XVG.search(start):
+        return _names_components(" ".join(re.findall(r"(?m)^@.*legend.*", start)))
+    lines = [line for line in start.split("\n") if line.strip()][:20]
+    return not start.startswith("LAMMPS") and any(
+        _names_components(line) and not _OF_MOLECULES.search(line) and any(map(_DATA.match, lines[at + 1 : at + 4]))
+        for at, line in enumerate(lines)
     )
+
+
+def _names_components(text: str) -> bool:
+    return all(re.search(_COMPONENT.format(axis), text, re.IGNORECASE) for axis in "xyz")
 
 
 def _read(file: InputFile, options: Options) -> Iterator[Batch]:

@@ -20,7 +20,7 @@ from tieline.etl.readers.base import MAX_TEXT_BYTES, InputFile, Options
 
 Array = NDArray[np.float64]
 
-NUMBER = r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
+NUMBER = r"[-+−]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
 XVG = re.compile(r"^@\s*(?:TYPE xy|xaxis +label|s\d+ legend)", re.MULTILINE)
 _UNIT = re.compile(r"[(\[].*[)\]]|[-%1D]|[fpn]s|1/cm|cm\W*1")
 _MOST_TITLE_ROWS = 200

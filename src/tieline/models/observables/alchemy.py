@@ -95,14 +95,14 @@ class Leg:
         context = self._start(window, previous, -1)
         time_ps = self.pace.settling if previous else self.pace.first_settling
         context.getIntegrator().step(round(time_ps / self._step_ps))
-        return sampling.snapshot(context) | {"samples": np.empty((0, len(self.states) + 1))}
+        return sampling.snapshot(context, self.energy.solute) | {"samples": np.empty((0, len(self.states) + 1))}
 
     def _extend(self, window: float, saved: Saved, wanted: int) -> Saved:
         context, rows = self._start(window, saved, len(saved["samples"])), []
         for _ in range(min(wanted - len(saved["samples"]), max(1, round(self.pace.stretch / self.pace.sample)))):
             context.getIntegrator().step(round(self.pace.sample / self._step_ps))
             rows.append(measure(context, self.parameter, self.states))
-        saved = sampling.snapshot(context) | {"samples": np.vstack([saved["samples"], rows])}
+        saved = sampling.snapshot(context, self.energy.solute) | {"samples": np.vstack([saved["samples"], rows])}
         sampling.save(self._path(window), saved)
         return saved
 

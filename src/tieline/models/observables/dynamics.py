@@ -80,12 +80,12 @@ class Dynamics:
             system = build_system(self.energy, self.conditions.waters, for_sampling=True)
             context = self._start(system, self.energy.sampling_step_ps, None, -2)
             context.getIntegrator().step(round(15 * share / self.energy.sampling_step_ps))
-            saved = sampling.snapshot(context)
+            saved = sampling.snapshot(context, self.energy.solute)
             saved["velocities"] *= np.sqrt(_masses(system) / np.maximum(_masses(self._system), 1))[:, None]
         context = self._start(self._system, STEP_PS, saved, -1)
         context.getIntegrator().setFriction(5)
         context.getIntegrator().step(round(1 * share / STEP_PS))
-        return sampling.snapshot(context)
+        return sampling.snapshot(context, self.energy.solute)
 
     def _stretch(self, path: Path, index: int, saved: Saved) -> Saved:
         context, atoms = self._start(self._system, STEP_PS, saved, index), len(self.energy.solute.numbers)
@@ -100,7 +100,7 @@ class Dynamics:
                     charges = network(positions[:atoms], np.zeros(atoms))[2]
                 # Charges are rounded, so the origin moves with the molecule.
                 dipoles.append(charges @ (positions[particles] - positions[:atoms].mean(axis=0)))
-            frames.append(sampling.snapshot(context))
+            frames.append(sampling.snapshot(context, self.energy.solute))
         sites = range(atoms, atoms + len(self.energy.sites))
         saved = frames[-1] | {
             "dipoles": np.array(dipoles),

@@ -17,11 +17,10 @@ from tieline.warehouse.snapshot import Snapshot
 _FORMATS = ("png", "svg", "pdf")
 _MOST_LINES = 8
 _CURVES = f"""
-    SELECT curve_id, property, method, origin, s.label, x, value,
+    SELECT curve_id, property, method, origin, label, x, value,
         (SELECT string_agg(coalesce(name, smiles), ' + ') FROM solvents v WHERE v.solvent_id = s.solvent_id) AS solvent
-    FROM curves JOIN point USING (point_id) JOIN series s USING (series_id)
-    WHERE inchikey = ? AND property IN (FROM wanted)
-    QUALIFY dense_rank() OVER (PARTITION BY property, s.label ORDER BY curve_id DESC) <= {_MOST_LINES}
+    FROM curves s WHERE inchikey = ? AND property IN (FROM wanted)
+    QUALIFY dense_rank() OVER (PARTITION BY property, label ORDER BY curve_id DESC) <= {_MOST_LINES}
     ORDER BY curve_id, x"""
 _HYDRATION = """
     SELECT * FROM solvation_comparison WHERE inchikey = ? AND solvent_id IN (

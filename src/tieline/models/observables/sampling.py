@@ -13,7 +13,7 @@ import numpy as np
 import openmm
 
 from tieline.errors import TielineError
-from tieline.models.observables.solute import Array, plain
+from tieline.models.observables.solute import Array, Solute, is_whole, plain
 from tieline.models.observables.system import EnergyFunction, starting_positions
 from tieline.schema.files import flush_to_disk
 from tieline.schema.locks import locked
@@ -97,13 +97,13 @@ def start(
     return context
 
 
-def snapshot(context: Any) -> Saved:
+def snapshot(context: Any, solute: Solute) -> Saved:
     state = context.getState(positions=True, velocities=True)
     getters: list[Callable[..., Any]] = [state.getPositions, state.getVelocities, state.getPeriodicBoxVectors]
     arrays = map(np.asarray, plain(get(asNumpy=True) for get in getters))
     saved = dict(zip(("positions", "velocities", "box"), arrays, strict=True))
-    if not np.isfinite(saved["positions"]).all():
-        raise openmm.OpenMMException("it became unstable")
+    if not np.isfinite(saved["positions"]).all() or not is_whole(saved["positions"], solute.bonds):
+        raise openmm.OpenMMException("it became unstable, or the solute fell apart")
     return saved
 
 

@@ -92,9 +92,7 @@ def read_solute(topology: Path, coordinates: Path | None = None) -> Solute:
     if others:
         raise TielineError(f"{topology.name} needs {min(others)}; only Amber's functional form, as in GAFF, is run")
     bonds = tuple((a.index, b.index) for a, b in file.topology.bonds())
-    if len(positions) != len(atoms) or not all(
-        np.linalg.norm(positions[i] - positions[j]) < _LONGEST_BOND_NM for i, j in bonds
-    ):
+    if len(positions) != len(atoms) or not is_whole(positions, bonds):
         raise TielineError(f"{coordinates.name} does not hold the atoms of {topology.name} in the same order")
     nonbonded = np.array([plain(nonbonded_force(flexible).getParticleParameters(i)) for i in range(len(atoms))])
     if abs(charge := nonbonded[:, 0].sum()) > _NEUTRAL_E:
@@ -108,13 +106,17 @@ def read_solute(topology: Path, coordinates: Path | None = None) -> Solute:
 def bare_solute(numbers: Sequence[int], positions_m: Array) -> Solute:
     """Atoms with no force field, for a network in the gas."""
     table, system = Chem.GetPeriodicTable(), openmm.System()
-    symbols = tuple(table.GetElementSymbol(int(number)) for number in numbers)
+    symbols = tuple(table.GetElementSymbol(number) for number in numbers)
     bonds = tuple((i, j) for i, near in enumerate(perceive(symbols, positions_m).neighbours) for j in near if i < j)
     for symbol in symbols:
         system.addParticle(table.GetAtomicWeight(symbol))
     system.addForce(openmm.NonbondedForce())
-    atoms, blank = tuple(map(int, numbers)), np.zeros((len(symbols), 3))
+    atoms, blank = tuple(numbers), np.zeros((len(symbols), 3))
     return Solute("the network's geometry", atoms, symbols, bonds, positions_m * 1e9, blank, system, system, str(atoms))
+
+
+def is_whole(positions: Array, bonds: Sequence[tuple[int, int]]) -> bool:
+    return all(np.linalg.norm(positions[i] - positions[j]) < _LONGEST_BOND_NM for i, j in bonds)
 
 
 def nonbonded_force(system: Any) -> Any:

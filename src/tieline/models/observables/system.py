@@ -226,14 +226,15 @@ class _NetworkForce:
         positions = np.asarray(plain([state.getPositions(asNumpy=True)])[0])
         solute, water = positions[: self.atoms], positions[self.atoms :]
         forces = np.zeros_like(positions)
-        if not self.waters:
+        coupling = self.waters and state.getParameters()["charge"]
+        if not coupling:
             energy, forces[: self.atoms], _ = self.network(solute, np.zeros(self.atoms))
             return energy, forces
         edges = np.diag(plain([state.getPeriodicBoxVectors(asNumpy=True)])[0])
         apart = solute[:, None] - water
         apart -= edges * np.rint(apart / edges)
         r = np.sqrt(np.einsum("ijk,ijk->ij", apart, apart))
-        strength = (r < CUTOFF_NM) * (COULOMB * state.getParameters()["charge"] * np.tile(WATER_CHARGES, self.waters))
+        strength = (r < CUTOFF_NM) * (COULOMB * coupling * np.tile(WATER_CHARGES, self.waters))
         potentials = (strength * (1 / r + r**2 / (2 * CUTOFF_NM**3) - 1.5 / CUTOFF_NM)).sum(axis=1)
         energy, forces[: self.atoms], charges = self.network(solute, potentials)
         push = charges[:, None] * strength * (1 / r**3 - 1 / CUTOFF_NM**3)
