@@ -7,6 +7,7 @@ import argparse
 import itertools
 import resource
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import duckdb
@@ -49,24 +50,23 @@ def write_table(path, count):
         ).write_csv(str(path))
 
 
+def cpu_seconds():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--reactions", type=int, default=3400)
     count = parser.parse_args().reactions
     with tempfile.TemporaryDirectory() as name:
-        write_table(table := Path(name, "pairs.csv"), count)
+        table = Path(name, "pairs.csv")
+        # A child would inherit this process's peak memory.
+        with ProcessPoolExecutor(1) as other:
+            other.submit(write_table, table, count).result()
+        before = cpu_seconds()
         done = run(TIELINE, "ingest", table, "--strict", "--home", Path(name, "home"))
-        used = resource.getrusage(resource.RUSAGE_CHILDREN)
+        used = cpu_seconds() - before
         sizes = [table.stat().st_size, sum(path.stat().st_size for path in Path(name, "home").rglob("*"))]
-    print_table(
-        ("Rows", "File, MB", "Seconds", "CPU seconds", "Peak memory, MB", "Data folder, MB"),
-        [
-            (
-                f"{count * SOLVENTS:,}",
-                *(
-                    f"{x:,.0f}"
-                    for x in (sizes[0] / 1e6, done.seconds, used.ru_utime + used.ru_stime, done.peak_mb, sizes[1] / 1e6)
-                ),
-            )
-        ],
-    )
+    figures = (count * SOLVENTS, sizes[0] / 1e6, done.seconds, used, done.peak_mb, sizes[1] / 1e6)
+    headings = ("Rows", "File, MB", "Seconds", "CPU seconds", "Peak memory, MB", "Data folder, MB")
+    print_table(headings, [[f"{figure:,.0f}" for figure in figures]])

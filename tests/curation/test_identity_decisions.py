@@ -42,7 +42,7 @@ def test_merged_data_is_shown_under_the_kept_molecule(each_db, write):
     db.review.merge(R, S, **WHY)
     db.review.merge(S, FLAT, **WHY)
     with snapshot(db.location) as warehouse:
-        assert pure < set(step.pending(warehouse).system_ids)
+        assert pure < set(step.pending(warehouse).ids)
     db.ingest(write(f"{MIXTURE}{R},O,0.2,0.4,360,90\n{R},CO,0.5,0.1,340,70\n{R},{FLAT},0.5,0.5,340,7\n", "2.csv"),
               source="paper")  # fmt: skip
     assert (

@@ -14,7 +14,7 @@ from tieline.schema import catalogue, subjects
 from tieline.schema.location import SCHEMA_VERSION
 from tieline.schema.tables import METADATA
 from tieline.schema.upgrade import alembic_config
-from tieline.schema.views import correlations, views
+from tieline.schema.views import calibrations, correlations, force_fields, observables, reactions, views
 from tieline.warehouse import dictionary
 from tieline.warehouse.snapshot import snapshot
 
@@ -91,6 +91,7 @@ def comparable(rows):
 
 
 def test_each_view_gives_the_same_rows_in_the_store_and_the_warehouse(filled):
+    filled_by_their_own_tests = (calibrations, correlations, force_fields, observables, reactions)
     with filled.store.reading() as connection, snapshot(filled.location) as warehouse:
         for name in warehouse.views:
             stored, published = connection.exec_driver_sql(f"SELECT * FROM {name}"), warehouse.execute(f"FROM {name}")
@@ -98,7 +99,7 @@ def test_each_view_gives_the_same_rows_in_the_store_and_the_warehouse(filled):
             assert set(CONTRACT.get(name, "").split()) <= set(published.columns)
             rows = comparable(stored)
             assert rows == comparable(published.fetchall()), name
-            assert rows or name in correlations.VIEWS, name  # The tests of the fits fill those.
+            assert rows or any(name in part.VIEWS for part in filled_by_their_own_tests), name
             assert all(entry.description for entry in dictionary.columns_of(warehouse, name))
 
 
