@@ -24,7 +24,7 @@ from tieline.warehouse.read_only import read_only
 from tieline.warehouse.snapshot import snapshot
 
 if TYPE_CHECKING:
-    from tieline.warehouse.profile import Profile
+    from tieline.warehouse.profile import Profile, ReactionProfile
 
 __all__ = ["Database", "IngestError"]
 
@@ -52,8 +52,8 @@ class Database(
         with read_only(self.location, query, as_of) as connection:
             return connection.sql(query).df()
 
-    def show(self, molecule: str) -> "Profile":
-        """All that is known of a molecule, as a named tuple of DataFrames."""
+    def show(self, molecule: str) -> "Profile | ReactionProfile":
+        """All that is known of a molecule or reaction, as a named tuple of DataFrames."""
         from tieline.warehouse.profile import profile
 
         return profile(self.store, molecule)
@@ -82,7 +82,7 @@ class Database(
         with snapshot(self.location) as warehouse:
             return warehouse.frame(
                 f"""SELECT measurement_id, name, m.property, value, unit, source, status, rule, severity, message,
-                    inchikey
+                    inchikey, m.reaction_id, m.solvent_id
                 FROM measurements m JOIN (SELECT * EXCLUDE (inchikey) FROM quality_flags) USING (measurement_id)
                 WHERE {" AND ".join(f"{name} = ?" for name in filters) or "true"} ORDER BY measurement_id, rule""",
                 list(filters.values()),
