@@ -82,7 +82,7 @@ def predicting(folder, share=1000):
     own, _ = measured(
         TIELINE, "--home", folder, "predict", "--input", folder / "pairs.csv", "--output", folder / "own.csv"
     )
-    found, db = pd.read_csv(folder / "own.csv"), tieline.open(folder)
+    found, db = pd.read_csv(folder / "own.csv", low_memory=False), tieline.open(folder)
     command = shlex.split(db.models.export(f"solvent-effects:{found['version'][0]}", folder / f"weights-{os.getpid()}"))
     seconds = {}
     for n in (1, share):
@@ -97,7 +97,7 @@ def predicting(folder, share=1000):
     print_table(["tieline", f"chemprop, {share} reactions", "chemprop, all", "ratio", "largest difference"], [row])
 
 
-def memory(folder, size=27_200):
+def memory(folder, size=27_500):
     """Real reactions in the 295 solvents, with synthetic labels. Each step is a whole command."""
     reactions = pd.concat(pd.read_csv(DATA / n)["rxn_smiles"] for n in ("rdb7_barriers.csv.gz", RADICALS.name)).unique()
     # Stretched with each reaction's 13C twin, which is another reaction to the store.

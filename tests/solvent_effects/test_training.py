@@ -48,6 +48,7 @@ def test_it_learns_the_law_for_reactions_that_it_has_not_seen(original, table):
 def test_rate_constants_in_mixed_solvents_on_each_store(each_db, tmp_path, with_torch):
     rows = made_up.rates()
     mixed = rows.query("solvent_smiles == 'CO'").assign(solvent_smiles="0.9 CO + 0.1 CCO")
+    rows = pd.concat([rows, mixed.assign(solvent_smiles="0.9 CO + 0.1 CCCO")])
     each_db.ingest(saved(pd.concat([rows, mixed]), tmp_path / "synthetic.csv"))
     test = saved(pd.DataFrame({"solvent_smiles": ["CCO"]}), tmp_path / "test.csv")
     (version,) = each_db.train(NAME, test=test, ensemble=1, epochs=12, width=16, feature="rdkit").itertuples()

@@ -79,10 +79,11 @@ class Modelling(Base):
 
         self._require_properties(several(property))
         temperatures, named = [float(kelvin) for kelvin in several(temperature)], several(molecules)
-        if solvent or (model or "").startswith(SOLVENT_EFFECTS) or reaction_inputs.are_given(named, input):
+        solvents = several(solvent)
+        if solvents or (model or "").startswith(SOLVENT_EFFECTS) or reaction_inputs.are_given(named, input):
             from tieline.models.solvent_effects import predicting
 
-            asked = reaction_inputs.asked(named, input, several(solvent), temperatures)
+            asked = reaction_inputs.asked(named, input, solvents, temperatures)
             return predicting.predict(self.store, asked, several(property), model, save)
         inputs = self._inputs(named, input)
         return predict(self.store, inputs, several(property), model, save, temperatures, from_structure)

@@ -8,10 +8,12 @@ import click
 from tieline.api.cli.options import FILE, database, location_options, output_options, working
 from tieline.api.cli.querying import print_sections
 from tieline.api.cli.scheduling import cluster_option
-from tieline.api.output import write_frame, write_result
+from tieline.api.output import write_frame
 from tieline.models.kinds import KINDS
 from tieline.models.options import Option
 from tieline.models.solvent_effects.options import HYDROGENS, REACTION_MODES
+
+_MOST_SCOPED = 20
 
 
 class _TrainCommand(click.Command):
@@ -86,14 +88,12 @@ def predict(format: str | None, output: Path | None, **options: Any) -> None:
     if _is_for_reading(format, output):
         identities = ["inchikey", "smiles", "reaction_smiles", "solvent_smiles"]
         predictions = predictions.drop(columns=identities, errors="ignore").dropna(axis="columns", how="all")
-    if "solvent" not in predictions:
-        write_frame(predictions, format, output)
-        return
-    # Reactions times solvents may be millions of rows, which DuckDB streams.
-    import duckdb
+    if "solvent" in predictions:
+        from tieline.api.long_output import write_long_frame
 
-    with duckdb.connect() as connection:
-        write_result(connection.register("predictions", predictions), "FROM predictions", format, output)
+        write_long_frame(predictions, format, output)
+    else:
+        write_frame(predictions, format, output)
 
 
 @click.command()
@@ -126,8 +126,11 @@ def models() -> None:
 def list_versions(model: str | None, format: str | None, output: Path | None) -> None:
     """List the versions with their held-out scores."""
     versions = database().models.list(model)
-    # There are hundreds, which would bury the rest.
-    of_one_fluid = versions["scope"].notna() & (model is None and _is_for_reading(format, output))
+    # There may be hundreds, which would bury the rest.
+    scoped = versions["version"].where(versions["scope"].notna()).groupby(versions["model"]).transform("nunique")
+    of_one_fluid = (
+        versions["scope"].notna() & (scoped > _MOST_SCOPED) & (model is None and _is_for_reading(format, output))
+    )
     _write_versions(versions[~of_one_fluid], format, output)
     for name, count in versions[of_one_fluid].groupby("model")["version"].nunique().items():
         click.echo(f"And {count:,} versions for single fluids or pairs: tieline models list {name}", err=True)

@@ -9,7 +9,7 @@ from tieline.api.cli.fluids import _temperatures
 from tieline.api.cli.options import FILE, location_options, output_options, working
 from tieline.api.output import plain_text, write_frame
 
-_FOR_PROGRAMS = ["reference", "doubt", "solvent_smiles", "inchikey", "model", "version"]
+_FOR_PROGRAMS = ["reference", "doubt", "solvent_smiles", "inchikey", "model", "version", "origins"]
 _MOST_DOUBTS_SHOWN = 5
 
 
@@ -34,7 +34,9 @@ def solvents(format: str | None, output: Path | None, **options: Any) -> None:
         table = db.solvents(**options)
     if len(table):
         first, doubts = table.iloc[0], table["doubt"].value_counts()[:_MOST_DOUBTS_SHOWN]
-        notes = [f"Rates over that in {first['reference']}, by {first['model']}:{first['version']}"]
+        notes = [
+            "Rates over that in {reference}, by {model}:{version}, which learnt from {origins} values".format(**first)
+        ]
         notes += [f"Out of domain in {count} of {len(table)} rows: {doubt}" for doubt, count in doubts.items()]
         click.echo("\n".join(map(plain_text, notes)), err=True)
         if format in (None, "table") and output is None:

@@ -94,14 +94,13 @@ class Known(Frozen):
         size = max([self.size, *(reading.size for reading in readings)])
         return Known(traits=_union(self.traits, *(reading.traits for reading in readings)), size=size)
 
-    def doubt(self, what: str, readings: Iterable[Reading]) -> str | None:
+    def doubt(self, what: str, reading: Reading) -> str | None:
         if not self.traits:
             return "the version was registered without values that show its domain"
-        for reading in readings:
-            if unknown := reading.traits.difference(self.traits):
-                return f"no training {what} has {min(unknown)}"
-            if reading.size > _SIZE_MARGIN * self.size:
-                return f"no training {what} has more than {self.size} heavy atoms"
+        if unknown := reading.traits.difference(self.traits):
+            return f"no training {what} has {min(unknown)}"
+        if reading.size > _SIZE_MARGIN * self.size:
+            return f"no training {what} has more than {self.size} heavy atoms"
         return None
 
 
@@ -133,9 +132,8 @@ class Description(Frozen):
         if self.is_rate:
             own = float(cases.temperature.min()) - _MARGIN_K, float(cases.temperature.max()) + _MARGIN_K
             span = min(own + (self.temperatures or ())), max(own + (self.temperatures or ()))
-        molecules = np.unique(inputs.pairs.components[pd.unique(cases.solvent)])
         reactions = self.reactions.including([inputs.reactions[index] for index in pd.unique(cases.reaction)])
-        solvents = self.solvents.including([inputs.molecules[index] for index in molecules])
+        solvents = self.solvents.including([inputs.solvents[index] for index in pd.unique(cases.solvent)])
         return self.model_copy(update={"reactions": reactions, "solvents": solvents, "temperatures": span})
 
     def describe(self, solvent: Solvent) -> list[float]:
@@ -159,18 +157,15 @@ class Description(Frozen):
         reactions = structures.read_reactions(cases.reactions, self.design.hydrogens)
         descriptors = np.array(list(map(self.describe, cases.solvents)), np.float32)
         pairs = Pairs([r.smiles for r in reactions], list(molecules), components, fractions, descriptors, *cases[3:])
-        return Inputs(cases, pairs, reactions, list(map(structures.read_molecule, molecules)))
+        return Inputs(cases, pairs, reactions, list(map(structures.read_solvent, cases.solvents)))
 
     def doubts(self, inputs: "Inputs") -> pd.Categorical:
         """Why each case is out of the domain, if it is."""
         cases, (low, high) = inputs.cases, self.temperatures or (0, np.inf)
         texts = [
             f"the temperature is outside {low:.0f} to {high:.0f} K",
-            *(self.reactions.doubt("reaction", [reading]) for reading in inputs.reactions),
-            *(
-                self.solvents.doubt("solvent", map(inputs.molecules.__getitem__, own))
-                for own in inputs.pairs.components
-            ),
+            *(self.reactions.doubt("reaction", reading) for reading in inputs.reactions),
+            *(self.solvents.doubt("solvent", reading) for reading in inputs.solvents),
         ]
         codes, distinct = pd.factorize(np.array(texts, object))
         of_reaction, of_solvent = np.split(codes[1:].astype(np.int32), [len(inputs.reactions)])
@@ -196,7 +191,7 @@ class Inputs(NamedTuple):
     cases: Cases
     pairs: Pairs
     reactions: Sequence[Reading]
-    molecules: Sequence[Reading]
+    solvents: Sequence[Reading]
 
     def take(self, rows: Any) -> "Inputs":
         return self._replace(cases=self.cases.take(rows), pairs=self.pairs.take(rows))

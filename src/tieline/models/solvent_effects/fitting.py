@@ -51,20 +51,21 @@ def fit(lesson: Lesson, folder: Path) -> Learnt:
     """Goes on from the checkpoints in `folder`, which must be of the same lesson, and ends as if never stopped."""
     torch.set_flush_denormal(True)
     # Such small matrices gain little from threads, so the cores go to different members.
-    workers = min(lesson.members, torch.get_num_threads())
+    workers = min(lesson.members, torch.get_num_threads()) if network.device().type == "cpu" else 1
     torch.set_num_threads(torch.get_num_threads() // workers)
     course = _Course(lesson)
     members = [_Member(course, number, folder / f"member-{number}.pt") for number in range(lesson.members)]
     if done := sum(member.step for member in members):
         progress.say(f"Resuming an interrupted training at {done / course.steps / len(members):.0%}")
+    outputs = np.empty((len(members), *lesson.values.shape), np.float32)
     with progress.bar(f"Fitting {len(members)} networks on the {network.device().type}") as advance:
 
-        def run(member: _Member) -> Floats:
+        def run(member: _Member, own_outputs: Floats) -> None:
             member.train(lambda: advance(sum(own.step for own in members) / course.steps / len(members)))
-            return network.outputs_of(member.model, lesson.design, course.graphs, lesson.pairs)
+            own_outputs[:] = network.outputs_of(member.model, lesson.design, course.graphs, lesson.pairs)
 
         with ThreadPoolExecutor(workers) as threads:
-            outputs = np.stack(list(threads.map(run, members)))
+            list(threads.map(run, members, outputs))
     if not np.isfinite(outputs).all():
         raise TielineError("the training diverged: look for values that are far off, or try another --seed")
     return Learnt([member.weights() for member in members], outputs, np.stack([m.unseen.numpy() for m in members]))

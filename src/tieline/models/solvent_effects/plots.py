@@ -38,7 +38,7 @@ def plot(ranking: pd.DataFrame, output: Path) -> None:
         _curves(axes, ranking, main, label)
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
-    figure.suptitle(f"Predicted by {ranking['model'].iloc[0]}:{ranking['version'].iloc[0]}")
+    figure.suptitle("Predicted by {model}:{version}, which learnt from {origins} values".format(**ranking.iloc[0]))
     figure.savefig(output)
 
 
@@ -81,6 +81,8 @@ def _curves(axes: Any, ranking: pd.DataFrame, main: pd.DataFrame, label: str) ->
         axes.fill_between(
             own["temperature_k"], own["lower_95"], own["upper_95"], color=line.get_color(), alpha=0.1, lw=0
         )
-    axes.set(yscale="log", xlabel="Temperature, K", ylabel=label, title="Dashed: out of domain")
+    axes.set(yscale="log", xlabel="Temperature, K", ylabel=label)
+    if not ranking["in_domain"].all():
+        axes.set_title("Dashed: out of domain")
     _logarithmic(axes.yaxis)
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8, frameon=False)

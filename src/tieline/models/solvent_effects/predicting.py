@@ -16,7 +16,7 @@ from tieline.models.predictions import choose
 from tieline.models.registry import Version
 from tieline.models.solvent_effects import storing
 from tieline.models.solvent_effects.design import Floats, Indices
-from tieline.models.solvent_effects.ensemble import Cases, Ensemble
+from tieline.models.solvent_effects.ensemble import Cases, Ensemble, Inputs
 from tieline.models.solvent_effects.options import NAME
 from tieline.schema import merges, subjects
 from tieline.schema.store import Store
@@ -78,6 +78,9 @@ def predict(store: Store, asked: Asked, properties: Sequence[str], model: str | 
         solvents.codes,
         asked.temperatures,
     ).take(is_good)
+    # The networks' process ends before the table takes its memory.
+    distinct = {version.version: version for version in chosen.values() if is_good.any()}
+    runs = {number: _run(store, version, cases) for number, version in distinct.items()}
     table = _Table(len(is_good), len(chosen))
     table.put("input", asked.reactions)
     table.put("solvent", asked.solvents)
@@ -89,20 +92,23 @@ def predict(store: Store, asked: Asked, properties: Sequence[str], model: str | 
         for name, text in (("property", key), ("unit", units[key].unit), ("model", NAME)):
             table.put(name, _texts(np.zeros(len(is_good), np.int8), [text]), columns[key])
         table.put("version", np.int32(version.version), columns[key])
-    for version in {version.version: version for version in chosen.values()}.values() if is_good.any() else ():
-        ensemble = Ensemble.of(version.arrays(store))
-        inputs = ensemble.description.inputs(cases)
-        outputs = ensemble.outputs(inputs)
-        for key in (key for key in chosen if chosen[key].version == version.version):
-            estimates = ensemble.estimates(inputs, outputs, key)
-            for name in estimates.columns.drop("in_training"):
-                table.put(name, estimates[name].values, columns[key], is_good)
-            table.put("reaction_smiles", _texts(cases.reaction, inputs.pairs.reactions), columns[key], is_good)
-            if save:
-                saved[key] = estimates
+    for key, version in chosen.items() if runs else ():
+        ensemble, inputs, outputs = runs[version.version]
+        estimates = ensemble.estimates(inputs, outputs, key)
+        for name in estimates.columns.drop("in_training"):
+            table.put(name, estimates[name].values, columns[key], is_good)
+        table.put("reaction_smiles", _texts(cases.reaction, inputs.pairs.reactions), columns[key], is_good)
+        if save:
+            saved[key] = estimates
     if saved:
         _save(store, chosen, saved, cases, reactions.good)
     return table.frame()
+
+
+def _run(store: Store, version: Version, cases: Cases) -> tuple[Ensemble, Inputs, Floats]:
+    ensemble = Ensemble.of(version.arrays(store))
+    inputs = ensemble.description.inputs(cases)
+    return ensemble, inputs, ensemble.outputs(inputs)
 
 
 class _Parsed:

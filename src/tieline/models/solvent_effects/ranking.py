@@ -80,6 +80,7 @@ def relative_rates(
             "inchikey": pd.array([_inchikey(own) for own in every], "str")[solvent],
             "model": NAME,
             "version": version.version,
+            "origins": _origins(store, version),
         }
     )
     is_asked = solvent < len(solvents)
@@ -87,6 +88,13 @@ def relative_rates(
         if count:
             progress.say(f"{count} rows are left out: {error}")
     return ranking[is_asked & table["error"].isna()]
+
+
+def _origins(store: Store, version: Version) -> str:
+    with snapshot(store.location) as warehouse:
+        query = "SELECT origins FROM model_version WHERE model_version_id = ?"
+        [(origins,)] = warehouse.execute(query, [version.model_version_id]).fetchall()
+    return origins.replace(",", " and ") or "unknown"
 
 
 def _inchikey(solvent: Solvent) -> str | None:
@@ -102,7 +110,7 @@ def _best_suited(
     for version in (version for version in versions if version.property in (FREE_ENERGY, *RATE_CONSTANTS)):
         ensemble = Ensemble.of(version.arrays(store))
         inputs = ensemble.description.inputs(cases)
-        is_outside = bool(ensemble.description.reactions.doubt("reaction", inputs.reactions))
+        is_outside = bool(ensemble.description.reactions.doubt("reaction", inputs.reactions[0]))
         is_first_choice = version.property == FREE_ENERGY if is_outside else version.property in order
         found.append(((is_outside, not is_first_choice), (version, ensemble, inputs)))
     if not found:

@@ -9,6 +9,7 @@ from rdkit import Chem
 from rdkit.Chem import rdMolDescriptors
 
 from tieline.chem.reactions import mapped_smiles
+from tieline.chem.solvents import Solvent
 from tieline.chem.structure import parse_smiles
 from tieline.models.solvent_effects.design import Hydrogens
 from tieline.parallel import map_chunks
@@ -93,13 +94,16 @@ def _atom_trait(atom: Any) -> str:
     )
 
 
-def read_molecule(smiles: str) -> Reading:
-    molecule = parse_smiles(smiles)
-    traits = set(map(_atom_trait, molecule.GetAtoms()))
-    traits |= {f"hydrogen on {atom.GetSymbol()}" for atom in molecule.GetAtoms() if atom.GetTotalNumHs()}
-    if "." in smiles or Chem.GetFormalCharge(molecule):
+def read_solvent(solvent: Solvent) -> Reading:
+    molecules = [parse_smiles(structure.smiles) for structure in solvent.structures]
+    atoms = [atom for molecule in molecules for atom in molecule.GetAtoms()]
+    traits = set(map(_atom_trait, atoms))
+    traits |= {f"hydrogen on {atom.GetSymbol()}" for atom in atoms if atom.GetTotalNumHs()}
+    if len(molecules) > 1:
+        traits.add("more than one component")
+    if any(len(Chem.GetMolFrags(molecule)) > 1 or Chem.GetFormalCharge(molecule) for molecule in molecules):
         traits.add("ions")
-    return Reading(smiles, frozenset(traits), molecule.GetNumHeavyAtoms())
+    return Reading(solvent.text, frozenset(traits), max(molecule.GetNumHeavyAtoms() for molecule in molecules))
 
 
 def rdkit_descriptors(smiles: str) -> list[float]:

@@ -139,8 +139,11 @@ def _plan(
         version = _base_version(versions, options["base"], found.properties)
         base, options["base"] = Ensemble.of(version.arrays(store)), f"{NAME}:{version.version}"
         # The base's rows are this version's too, so that lineage and restrictions reach through it.
-        query = "SELECT measurement_id FROM training_row WHERE model_version_id = ? AND split = 'train'"
-        ids.append(warehouse.execute(query, [version.model_version_id]).fetchnumpy()["measurement_id"])
+        query = "SELECT measurement_id FROM training_row WHERE model_version_id = ? AND (split = 'train' OR ?)"
+        is_registered = "options" not in json.loads(version.settings)
+        ids.append(warehouse.execute(query, [version.model_version_id, is_registered]).fetchnumpy()["measurement_id"])
+        if is_registered:
+            progress.say("The base was trained elsewhere, so it may have seen what is held out here")
     features = _features(settings) or (base.description.features if base else ())
     descriptors = {}
     for key in (key for key in features if key != RDKIT):
