@@ -97,7 +97,7 @@ def predicting(folder, share=1000):
     print_table(["tieline", f"chemprop, {share} reactions", "chemprop, all", "ratio", "largest difference"], [row])
 
 
-def memory(folder, size=27_500):
+def memory(folder, size=28_900):
     """Real reactions in the 295 solvents, with synthetic labels. Each step is a whole command."""
     reactions = pd.concat(pd.read_csv(DATA / n)["rxn_smiles"] for n in ("rdb7_barriers.csv.gz", RADICALS.name)).unique()
     # Stretched with each reaction's 13C twin, which is another reaction to the store.
@@ -121,7 +121,8 @@ def memory(folder, size=27_500):
         seconds, peak = measured(TIELINE, "--home", folder, *words)
         rows.append([words[0], f"{seconds:.0f}", f"{peak:.2f}"])
         print(rows[-1], flush=True)
-    print_table([f"{size * len(solvents):,} pairs", "CPU seconds", "peak GB"], rows)
+    distinct = tieline.open(folder).models.list()[["n_train", "n_test"]].iloc[0].sum()
+    print_table([f"{size * len(solvents):,} rows, {distinct:,} distinct pairs", "CPU seconds", "peak GB"], rows)
 
 
 if __name__ == "__main__":

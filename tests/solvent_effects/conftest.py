@@ -13,6 +13,7 @@ from tieline.models.solvent_effects import ensemble
 def with_torch():
     """One process for all that needs torch, in place of one per call, since importing Chemprop takes seconds."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OMP_NUM_THREADS", "1")
         patch.setattr(ensemble, "in_own_process", lambda *arguments: pool.submit(made_up.call, *arguments).result())
         yield lambda function, *arguments: pool.submit(function, *arguments).result()
 

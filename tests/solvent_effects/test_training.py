@@ -1,6 +1,5 @@
 """Training small real networks through the store, on synthetic values."""
 
-import os
 import subprocess
 import sys
 import time
@@ -113,17 +112,20 @@ def test_a_stored_descriptor_is_an_input_and_part_of_the_lineage(trained, write,
     assert "relative_permittivity" in found["error"][0] and found["value"].notna().tolist() == [False, True]
 
 
-def test_a_killed_training_goes_on_to_the_same_weights(trained, cli):
+def test_a_killed_training_goes_on_to_the_same_weights(trained, cli, monkeypatch):
     words = ["train", NAME, "--ensemble", "2", "--epochs", "10", "--width", "24"]
     words += ["--test", trained.location.home / "test.csv"]
     made_up.table().query("pair % 5 == 0").to_csv(words[-1], index=False)
     command = [sys.executable, "-m", "tieline", "--home", trained.location.home, *words]
-    with subprocess.Popen(command, env=os.environ | {"OMP_NUM_THREADS": "1"}) as process:
+    with subprocess.Popen(command) as process:
         while not list(trained.location.home.glob("checkpoints/*/*/*.pt")):
             assert process.poll() is None
             time.sleep(0.01)
         process.kill()
     assert len(trained.sql(FILES)) == 1
+    # This time the two networks train side by side.
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    monkeypatch.delenv("MKL_NUM_THREADS", raising=False)
     assert "Resuming an interrupted training at" in cli(trained, *words).stderr
     first, second = trained.models.list(NAME).query("property == @G")["test_mae"]
     assert second == pytest.approx(first, rel=1e-6)

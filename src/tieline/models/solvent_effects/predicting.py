@@ -178,7 +178,7 @@ def _save(
             ("solvent_id", subjects.register_solvents, cases.solvents, cases.solvent),
         ):
             used, positions = np.unique(codes, return_inverse=True)
-            ids[name] = np.array(register(revision, [own[index] for index in used]))[positions]  # type: ignore[operator]
+            ids[name] = np.array(register(revision, [own[index] for index in used]))[positions]
         merges.update_redirects(revision)
         for key, rows in estimates.items():
             rows = rows.assign(**ids, temperature_k=cases.temperature.round(2))

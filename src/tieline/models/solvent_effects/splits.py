@@ -56,7 +56,7 @@ def late(cases: Cases, seed: int, base: Seen) -> NDArray[np.bool_]:
     for solvent, count in zip(cases.solvents, np.bincount(cases.solvent, minlength=len(cases.solvents)), strict=True):
         for key in skeletons_of(solvent):
             counts[key] += count
-    most = max(_COMMON * len(cases.solvent), np.median([counts[key] for key in own.molecules]))
+    most = max(_COMMON * len(cases.solvent), float(np.median([counts[key] for key in own.molecules])))
     rare = [key for key in own.molecules if counts[key] <= most]
 
     def some(keys: Collection[str], seen: Collection[str], count: int) -> list[str]:

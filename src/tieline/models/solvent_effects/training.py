@@ -5,6 +5,7 @@ import json
 import shutil
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -151,7 +152,7 @@ def _plan(
         ids.append(own)
     description = _description(found.properties, features, options["width"], base)
     description = description.model_copy(update={"descriptors": descriptors})
-    settings = TrainSettings(**vars(settings) | {"options": options | {"feature": list(features)}})
+    settings = replace(settings, options=options | {"feature": list(features)})
     other_ids = np.unique(np.concatenate(ids))
     digest = hashlib.sha256(repr((_REVISION, settings.seed, _recorded(settings), found.cases[:3])).encode())
     for array in (found.measurement_ids, found.values, other_ids):
