@@ -97,6 +97,13 @@ def test_beyond_the_cutoff_atoms_feel_coulombs_law(untrained):
     assert at(CUTOFF - 1e-6).forces == pytest.approx(at(CUTOFF + 1e-6).forces, abs=1e-6)
 
 
+def test_weights_of_format_1_keep_their_meaning():
+    """Recorded when the format was fixed. If this fails, stored potentials would give other values."""
+    result = Potential(untrained_arrays([8, 1, 17])).of([8, 1, 17], 1)([[0, 0, 0], [1, 0, 0], [-0.4, 1.6, 0]])
+    found = [result.forces[1, 0], result.forces[2, 1], result.charges[0]]
+    assert found == pytest.approx([0.216877, -0.218005, 0.344588], rel=1e-5)
+
+
 def test_what_it_cannot_evaluate_is_refused(untrained):
     with pytest.raises(TielineError, match="no elements but H, C, O, Cl"):
         untrained.of([7, 7])

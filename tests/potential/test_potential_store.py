@@ -118,6 +118,7 @@ def test_sampled_water_trains_and_is_used_from_the_command_line(db, cli, tmp_pat
     assert by_atom["charge_e"].sum().abs().max() < 1e-12 and (by_atom["element"].sum() == "OHH").all()
     for call, message in (
         (lambda: db.potential_modes("methane"), "no current potential was trained on"),
+        (lambda: db.predict("water", model="potential"), "tieline potential evaluate"),
         (lambda: db.potential_modes(model="gcgp:1"), "must be a potential"),
         (lambda: db.potential_sample("water", temperature=-1), "kelvin"),
         (lambda: db.potential_sample("[Na+].[Cl-]"), "limited|neutral"),

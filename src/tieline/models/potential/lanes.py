@@ -20,11 +20,11 @@ _utilities: Any = cgutils
 class Lanes(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
-        super().__init__(f"Lanes({dtype} x {CHANNELS})")  # type: ignore[no-untyped-call]
+        super().__init__(f"Lanes({dtype} x {CHANNELS})")
 
 
 @_extending.register_model(Lanes)
-class _Model(_extending.models.PrimitiveModel):  # type: ignore[misc]
+class _Model(_extending.models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), CHANNELS))
 
@@ -52,13 +52,13 @@ def _call(builder: Any, name: str, lanes: Lanes, result: Any, *arguments: Any) -
     return builder.call(function, arguments, fastmath=("reassoc",))
 
 
-@_extending.intrinsic  # type: ignore[untyped-decorator]
+@_extending.intrinsic
 def load(_: Any, array: Any, i: Any, j: Any) -> Any:
     """array[i, j, :], of a contiguous array."""
     return Lanes(array.dtype)(array, i, j), lambda c, builder, *call: builder.load(_address(c, builder, *call), align=4)
 
 
-@_extending.intrinsic  # type: ignore[untyped-decorator]
+@_extending.intrinsic
 def add_to(_: Any, array: Any, i: Any, j: Any, lanes: Any) -> Any:
     """array[i, j, :] += lanes."""
 
@@ -69,12 +69,12 @@ def add_to(_: Any, array: Any, i: Any, j: Any, lanes: Any) -> Any:
     return types.void(array, i, j, lanes), emit
 
 
-@_extending.intrinsic  # type: ignore[untyped-decorator]
+@_extending.intrinsic
 def root(_: Any, lanes: Any) -> Any:
     return lanes(lanes), lambda c, builder, s, given: _call(builder, "llvm.sqrt", lanes, given[0].type, *given)
 
 
-@_extending.intrinsic  # type: ignore[untyped-decorator]
+@_extending.intrinsic
 def total(_: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         zero = context.get_constant(lanes.dtype, 0)
@@ -86,7 +86,7 @@ def total(_: Any, lanes: Any) -> Any:
 def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
     """For lanes with lanes, or with a number."""
 
-    @_extending.type_callable(operation)  # type: ignore[untyped-decorator]
+    @_extending.type_callable(operation)
     def result_type(_: Any) -> Any:
         return lambda left, right: next((kind for kind in (left, right) if isinstance(kind, Lanes)), None)
 
