@@ -11,6 +11,7 @@ from pathlib import Path
 import pyarrow.compute as pc
 
 from tieline import progress
+from tieline.chem.physical_constants import GAS_CONSTANT
 from tieline.chem.solvents import BAR_STANDARD_STATE, MOLAR_STANDARD_STATE
 from tieline.errors import RoleError
 from tieline.etl.batch import Batch, BatchBuilder
@@ -30,7 +31,6 @@ _OF_STATES = ("transition_state_solvation_free_energy", "transition_state_solvat
 _INPUTS = (*_OF_STATES, "solvation_free_energy", "solvation_enthalpy")
 _DENSITIES = ("density", "saturated_liquid_density")
 _STEP = Step("derive activation quantities", str(_RULE), f"property IN {_INPUTS + _DENSITIES}")
-_R = 8.314462618
 _WIDEST_STEP_K = 25
 _MOST_ROUNDING = 500
 """In J/mol. A difference over 2 K magnifies the rounding of the free energies 300 times."""
@@ -105,8 +105,8 @@ _STANDARD_STATES = f"""
             AND temperature_k BETWEEN min(measured_at) - 5 AND max(measured_at) + 5)
     SELECT found.* REPLACE (round(value + CASE
             WHEN molecules = 1 OR state = '{MOLAR_STANDARD_STATE}' THEN 0
-            WHEN state = '{BAR_STANDARD_STATE}' AND c > 0 THEN (1 - molecules) * {_R} * temperature_k * if(is_enthalpy,
-                1 + temperature_k * slope / c, ln(1e5 / ({_R} * temperature_k * c))) END, 4) AS value),
+            WHEN state = '{BAR_STANDARD_STATE}' AND c > 0 THEN (1 - molecules) * {GAS_CONSTANT} * temperature_k * if(is_enthalpy,
+                1 + temperature_k * slope / c, ln(1e5 / ({GAS_CONSTANT} * temperature_k * c))) END, 4) AS value),
         CASE WHEN found.value ISNULL THEN
                 'its source needs exactly one accepted value for it and for each reactant, with the same solvent, '
                 'temperature, method and standard state'

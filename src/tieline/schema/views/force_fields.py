@@ -1,9 +1,8 @@
 """Views of force fields and their simulations."""
 
+from tieline.chem.physical_constants import ELEMENTARY_CHARGE
 from tieline.schema.views.fragments import not_superseded
 from tieline.schema.views.view import View
-
-ELEMENTARY_CHARGE_C = 1.602176634e-19
 
 # Undoes `content_name`.
 _FORCE_FIELD = """CASE WHEN length(me.method) > 14 AND substr(me.method, length(me.method) - 13, 2) = ' #'
@@ -36,7 +35,7 @@ VIEWS = {
         "One atom type of the force field that a simulation method ran with",
         f"""SELECT {_FORCE_FIELD} AS force_field, me.method, a.scheme, a.atom_type, a.smarts,
             max(sigma.value) AS sigma_m, max(epsilon.value) AS epsilon_k,
-            max(charge.value) / {ELEMENTARY_CHARGE_C} AS charge_e, v.version
+            max(charge.value) / {ELEMENTARY_CHARGE} AS charge_e, v.version
         FROM {_TIES}
         JOIN method me ON me.method_id = t.method_id
         JOIN atom_type a ON a.atom_type_id = s.atom_type_id

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from math import log
 from typing import NamedTuple
 
+from tieline.chem.physical_constants import GAS_CONSTANT
+
 TB, TC = "normal_boiling_temperature", "critical_temperature"
-_GAS_CONSTANT = 8.314462618
 # Helium and hydrogen follow none of the rules of ordinary fluids.
 _QUANTUM_BELOW_K = 40
 
@@ -34,7 +35,7 @@ class Relation(NamedTuple):
 RELATIONS = (
     Relation("boiling_critical_ratio", "Tb/Tc", "", {TB: 1, TC: -1}, 0.68, 0.08),
     Relation("critical_compressibility", "the critical compressibility factor", "",
-             {"critical_pressure": 1, "critical_volume": 1, TC: -1}, 0.258, 0.08, 1 / _GAS_CONSTANT),
+             {"critical_pressure": 1, "critical_volume": 1, TC: -1}, 0.258, 0.08, 1 / GAS_CONSTANT),
     Relation("vaporization_entropy", "the entropy of vaporization", " J/(mol K)",
              {"enthalpy_of_vaporization_at_tb": 1, TB: -1}, 90, 0.11),
     Relation("fusion_entropy", "the entropy of fusion", " J/(mol K)",

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from tieline.chem.claims import Claim
+from tieline.chem.physical_constants import GAS_CONSTANT
 from tieline.chem.properties import CATALOGUE
 from tieline.chem.solvents import BAR_STANDARD_STATE
 from tieline.chem.vocabulary import Phase
@@ -15,7 +16,6 @@ from tieline.etl.readers.cosmotherm.blocks import Block, Line, read_blocks, to_s
 from tieline.etl.readers.cosmotherm.compounds import claims_for, transition_states
 from tieline.etl.readers.printout import number, numbers
 
-_GAS_CONSTANT = 8.314462618
 _METHOD = "COSMOtherm"
 # Which entry of the Units line gives a property's unit.
 _QUANTITIES = {"J/mol": ("Energies",), "Pa": ("Pressure",), "K": ("Temperature",)}
@@ -120,7 +120,7 @@ class _Job:
             if re.search(r"reference state|standard state|framework", remark, re.IGNORECASE):
                 return remark.strip()
         henry, energy = self._value("H", "henry_constant"), self._value("Gsolv", "solvation_free_energy")
-        rt = _GAS_CONSTANT * (self.temperature or 0)
+        rt = GAS_CONSTANT * (self.temperature or 0)
         if henry and henry > 0 and energy is not None and abs(energy - rt * math.log(henry / 1e5)) < 20:
             return BAR_STANDARD_STATE
         return self.options.reference_state or "unknown"

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from tieline.chem.physical_constants import ELEMENTARY_CHARGE
 from tieline.chem.units import conversion
 from tieline.errors import ReadError, UnitError
 from tieline.etl.readers.table.grammar import set_off_unit
 from tieline.models.correlations import GAS_CONSTANT
-from tieline.schema.views.force_fields import ELEMENTARY_CHARGE_C
 
 UNITS = {"sigma": "m", "epsilon": "K", "charge": "C"}
 
@@ -64,7 +64,7 @@ def _is_length(unit: str) -> bool:
 def factor_to_si(heading: str, role: Role) -> float:
     """Raises ReadError unless the unit fits."""
     if role.kind == "charge" and role.unit in ("", "e"):
-        return ELEMENTARY_CHARGE_C
+        return ELEMENTARY_CHARGE
     if role.kind == "epsilon" and role.unit.lower() in ("k", "kelvin"):
         return 1.0
     try:

@@ -7,10 +7,10 @@ from functools import cache
 from rdkit import Chem
 
 from tieline.chem.atom_types import content_name, pattern_of, types_of_atoms, with_hydrogens
+from tieline.chem.physical_constants import ELEMENTARY_CHARGE
 from tieline.errors import ReadError, TielineError
 from tieline.etl.batch import ParameterSet, RanWith, TypeParameters
 from tieline.etl.readers.force_field.columns import UNITS
-from tieline.schema.views.force_fields import ELEMENTARY_CHARGE_C
 
 EQUATION = "lennard_jones"
 # A row's largest sigma is that of a heavy atom. Outside these, nm and angstrom have been mixed up.
@@ -87,7 +87,7 @@ def misfit(smiles: str, types: tuple[TypeParameters, ...]) -> str | None:
         except TielineError as error:
             return f"of the types that have a {kind}, {error}"
         if kind == "charge" and names:
-            total, wanted = sum(given[name][1] for name in names) / ELEMENTARY_CHARGE_C, Chem.GetFormalCharge(molecule)
+            total, wanted = sum(given[name][1] for name in names) / ELEMENTARY_CHARGE, Chem.GetFormalCharge(molecule)
             if abs(total - wanted) > _CHARGE_TOLERANCE_E:
                 return f"the charges of {smiles} add up to {total:.3f} e, not {wanted}"
     return None
