@@ -1,4 +1,4 @@
-"""The logarithmic objective's AT-6b against the published AT-6b, by real simulations. It takes about a core-hour.
+"""The logarithmic objective's AT-6b against the published AT-6b, by real simulations. It takes 45 core-minutes.
 
     python benchmarks/force_field_validation.py STUDY_FOLDER WORK_FOLDER
 
@@ -16,15 +16,16 @@ import tieline
 from tieline import progress
 from tieline.etl.gibbs.averages import UNITS, read_box, series_of
 from tieline.models.force_field.scheme import load_scheme
+from tieline.models.gibbs.inputs import SWEEPS_PER_STAGE
 
-# Molecule, role, temperature (K) and sweeps. Half have one carbon. The temperatures are ones that the paper simulated.
+# Molecule, role and temperature (K). Half have one carbon. The temperatures are ones that the paper simulated.
 STATES = [
-    ("R32", "train", 281, 4000),
-    ("R50", "train", 170, 4000),
-    ("R134a", "train", 320, 7000),
-    ("R23", "test", 250, 4000),
-    ("R161", "test", 300, 7000),
-    ("R152a", "test", 340, 7000),
+    ("R32", "train", 281),
+    ("R50", "train", 160),
+    ("R134a", "train", 320),
+    ("R23", "test", 250),
+    ("R161", "test", 300),
+    ("R152a", "test", 340),
 ]
 # What `tieline train force-field --scheme AT-6b` finds in the study's folder: sigma (angstrom) and epsilon/k (K).
 OPTIMUM = {
@@ -35,7 +36,7 @@ OPTIMUM = {
     "H": (1.8187, 15.0),
     "F": (2.9291, 20.6293),
 }
-SIZES = {"box_molecules": (100, 10), "cutoff": 10}
+SIZES = {"box_molecules": (100, 10), "cutoff": 10, "sweeps": 7000, "max_sweeps": 7000}
 KEYS = list(UNITS)
 DRAWS = 20_000
 
@@ -55,8 +56,7 @@ def scheme_with_optimum(work):
 
 def simulate(db, work, model):
     rows = [
-        db.simulate(name, temperature=kelvin, model=model, sweeps=n, max_sweeps=n, folder=work / "runs", **SIZES)
-        for name, _, kelvin, n in STATES
+        db.simulate(name, temperature=kelvin, model=model, folder=work / "runs", **SIZES) for name, _, kelvin in STATES
     ]
     return pd.concat(rows, ignore_index=True)
 
@@ -72,18 +72,32 @@ def stored(db, runs, condition):
 
 
 def series(run):
-    stages = run.sweeps // 250 + 1
+    stages = run.sweeps // SWEEPS_PER_STAGE + 1
     return series_of(*(read_box(Path(run.folder), box, stages) for box in (1, 2)))
 
 
-def deviations(runs, reference, rng):
+def deviations(runs, reference, widening, rng):
     """Percent deviations (state, property), draws of them, and their errors. Draws are correlated as blocks are."""
-    values, errors = runs[KEYS].to_numpy(), runs[[f"{key}_uncertainty" for key in KEYS]].to_numpy()
+    values, errors = runs[KEYS].to_numpy(), widening * runs[[f"{key}_uncertainty" for key in KEYS]].to_numpy()
     draws = []
     for run, value, error in zip(runs.itertuples(), values, errors, strict=True):
         blocks = [[part.mean() for part in np.array_split(x[run.discarded :], 15)] for x in series(run).values()]
         draws.append(value + error * rng.multivariate_normal(np.zeros(4), np.corrcoef(blocks), DRAWS))
     return 100 * (values / reference - 1), 100 * (np.stack(draws, axis=1) / reference - 1), 100 * errors / reference
+
+
+def check_set_up(ours, paper, paper_errors):
+    """Compares our runs of the published set with the paper's. Returns by how much our errors are too small."""
+    gaps = ours[KEYS].to_numpy() - paper
+    errors = np.hypot(ours[[f"{key}_uncertainty" for key in KEYS]].to_numpy(), paper_errors)
+    shares, scores = 100 * gaps / paper, np.sqrt(((gaps / errors) ** 2).mean(axis=0))
+    print("Our runs of the published set, against the paper's")
+    for key, share, score in zip(KEYS, shares.T, scores, strict=True):
+        spread = share.std(ddof=1) / np.sqrt(len(share))
+        print(f"  {key}: {share.mean():+.1f} ± {spread:.1f}% on average; rms {score:.1f} standard errors")
+    widening = max(1, np.sqrt((scores**2).mean()))
+    print(f"All errors below are the runs' own, times {widening:.2f}")
+    return widening
 
 
 def halves(run):
@@ -100,10 +114,11 @@ def main(study, work):
     runs = {name: simulate(db, work, model) for name, model in models.items()}
     reference, _ = stored(db, runs["published"], "origin = 'reference'")
     paper, paper_errors = stored(db, runs["published"], "method LIKE 'AT-6b (Carlozo%'")
-    found = {name: deviations(table, reference, rng) for name, table in runs.items()}
+    widening = check_set_up(runs["published"], paper, paper_errors)
+    found = {name: deviations(table, reference, widening, rng) for name, table in runs.items()}
 
     rows = []
-    for i, (molecule, role, kelvin, _) in enumerate(STATES):
+    for i, (molecule, role, kelvin) in enumerate(STATES):
         theirs = 100 * (paper[i] / reference[i] - 1)
         rows.append([f"{molecule}, {kelvin} K, {role}", "published, the paper's runs", *(f"{x:+.1f}" for x in theirs)])
         rows[-1] += [f"{np.abs(theirs).mean():.1f}", ""]
@@ -113,7 +128,7 @@ def main(study, work):
             rows.append(["", name, *cells, mean, runs[name]["reason"].fillna("settled")[i].partition(";")[0]])
     print_table(["State", "Parameters", "Liquid", "Vapour", "Pressure", "Hvap", "Mean absolute", "Test"], rows)
 
-    rows, roles = [], np.array([role for _, role, _, _ in STATES])
+    rows, roles = [], np.array([role for _, role, _ in STATES])
     for label, chosen in ("All", roles != ""), ("Training", roles == "train"), ("Test", roles == "test"):
         means = [np.abs(deviation[chosen]).mean() for deviation, _, _ in found.values()]
         draws = [np.abs(draws[:, chosen]).mean(axis=(1, 2)) for _, draws, _ in found.values()]
@@ -121,16 +136,6 @@ def main(study, work):
         ratio = f"{means[1] / means[0]:.2f} ± {(draws[1] / draws[0]).std():.2f}"
         rows.append([label, f"{100 * np.abs(paper / reference - 1)[chosen].mean():.1f}", *cells, ratio])
     print_table(["Molecules", "Published, the paper's runs", "Published", "Logarithmic", "Ratio"], rows)
-
-    ours = runs["published"]
-    gaps = ours[KEYS].to_numpy() - paper
-    errors = np.hypot(ours[[f"{key}_uncertainty" for key in KEYS]].to_numpy(), paper_errors)
-    shares, spreads = 100 * (gaps / paper).mean(axis=0), 100 * np.linalg.norm(errors / paper, axis=0) / len(ours)
-    print("\nAgainst the paper's runs of the published set")
-    for key, share, spread, scores in zip(KEYS, shares, spreads, (gaps / errors).T, strict=True):
-        print(
-            f"  {key}: {share:+.1f} ± {spread:.1f}% on average; rms {np.sqrt((scores**2).mean()):.1f} standard errors"
-        )
 
     print("\nMemory of the start: the vapour's density at the start, and in each half, over its mean")
     for name, table in runs.items():

@@ -24,21 +24,21 @@ def methane(cassandra, tmp_path_factory):
     """The options of a run that is done. Methane's charges barely matter, and without them it is much quicker."""
     folder = tmp_path_factory.mktemp("methane")
     (folder / "charges.csv").write_text("smarts,charge (e)\n*,0\n")
-    options = TINY | {"densities": (340, 24), "box_molecules": (42, 6), "sweeps": 3000, "max_sweeps": 40_000}
+    options = TINY | {"densities": (360, 15), "box_molecules": (42, 7), "sweeps": 3000, "max_sweeps": 40_000}
     options |= {"folder": str(folder / "runs"), "charges": str(folder / "charges.csv")}
-    assert tieline.open(folder / "home").simulate("C", temperature=160, **options)["status"].tolist() == ["loaded"]
+    assert tieline.open(folder / "home").simulate("C", temperature=150, **options)["status"].tolist() == ["loaded"]
     return options
 
 
 def test_a_run_agrees_with_the_paper_and_is_stored_with_its_parameters(each_db, methane):
-    assert each_db.simulate("C", temperature=160, **methane)["status"].tolist() == ["loaded"]
+    assert each_db.simulate("C", temperature=150, **methane)["status"].tolist() == ["loaded"]
     stored = each_db.sql("SELECT * FROM force_field_runs").set_index("property")
-    # The paper's three runs of 800 molecules. With so short a cut-off, the vapour comes out too thin.
+    # The paper's three runs of 800 molecules. With so small a box and cut-off, the vapour is a quarter thinner.
     published = {
-        "saturated_liquid_density": (337.1, 0.03),
-        "saturated_vapor_density": (23.68, 0.2),
-        "vapor_pressure": (15.40e5, 0.2),
-        "enthalpy_of_vaporization": (6534, 0.05),
+        "saturated_liquid_density": (359.9, 0.03),
+        "saturated_vapor_density": (15.27, 0.35),
+        "vapor_pressure": (9.982e5, 0.35),
+        "enthalpy_of_vaporization": (7232, 0.05),
     }
     for key, (value, bias) in published.items():
         assert (
@@ -46,33 +46,33 @@ def test_a_run_agrees_with_the_paper_and_is_stored_with_its_parameters(each_db, 
             < 4 * stored["uncertainty"][key] + bias * value
             < (2 * bias + 0.15) * value
         )
-    assert set(stored["force_field"]) == {"AT-6b as published"} and set(stored["temperature_k"]) == {160}
+    assert set(stored["force_field"]) == {"AT-6b as published"} and set(stored["temperature_k"]) == {150}
     types = each_db.sql("SELECT * FROM force_field_parameters").set_index("atom_type")
     assert (types["sigma_m"]["Cm"] * 1e10, types["epsilon_k"]["Hc"]) == pytest.approx((3.61146, 11.56657))
     assert types["charge_e"].dropna().tolist() == [0, 0]
-    assert each_db.simulate("C", temperature=160, **methane)["status"].tolist() == ["stored"]
+    assert each_db.simulate("C", temperature=150, **methane)["status"].tolist() == ["stored"]
     # Later runs take the charges of the stored ones.
-    later = each_db.simulate("C", temperature=160, **methane | {"charges": None})
+    later = each_db.simulate("C", temperature=150, **methane | {"charges": None})
     assert later[["status", "charges"]].values.tolist() == [["stored", "stored runs"]]
 
 
 def test_a_lengthened_run_replaces_its_load_and_restricted_charges_stay_so(db, methane, tmp_path):
     options = methane | {"folder": shutil.copytree(methane["folder"], tmp_path / "runs")}
     secret = options | {"source": "secret", "restricted": True}
-    short = db.simulate("C", temperature=160, **secret).iloc[0]
-    long = db.simulate("C", temperature=160, **secret | {"sweeps": short["sweeps"] + 1}).iloc[0]
+    short = db.simulate("C", temperature=150, **secret).iloc[0]
+    long = db.simulate("C", temperature=150, **secret | {"sweeps": short["sweeps"] + 1}).iloc[0]
     assert long["status"] == "loaded" and long["sweeps"] > short["sweeps"]
     stored = db.sql("SELECT value FROM measurements WHERE property = 'vapor_pressure'")["value"]
     assert stored.tolist() == pytest.approx([long["vapor_pressure"]])
     with pytest.raises(TielineError, match="come from restricted runs"):
-        db.simulate("C", temperature=160, **options | {"charges": None})
+        db.simulate("C", temperature=150, **options | {"charges": None})
 
 
 def test_the_flow_loads_what_it_can(db, methane):
     with flows_on(db.location):
         from tieline.flows.simulations import simulate_flow
 
-        assert simulate_flow(["C"], [160], methane) == 1
+        assert simulate_flow(["C"], [150], methane) == 1
     assert len(db.sql("SELECT * FROM force_field_runs")) == 4
 
 
@@ -112,7 +112,7 @@ def test_without_cassandra_inputs_are_written_from_the_stores_densities(db, writ
     assert (run.status, run.charges) == ("written", "published")
     text = (Path(run.folder) / "stage0002.inp").read_text()
     liquid, vapor = (float(part.split()[0]) for part in text.split("cubic\n")[1:])
-    assert [count * 52.023 * 1660.539 / edge**3 for count, edge in ((200, liquid), (20, vapor))] == pytest.approx(
+    assert [count * 52.023 * 1660.539 / edge**3 for count, edge in ((200, liquid), (30, vapor))] == pytest.approx(
         [1000, 29], rel=1e-4
     )
     with pytest.raises(TielineError, match="no saturated liquid densities of FCF around 320 K"):

@@ -182,7 +182,7 @@ def starting_densities(store: Store, plans: Sequence[Plan]) -> list[tuple[float,
                     curves[inchikey, phase] = np.array(rows).reshape(-1, 2).T
 
     def real(plan: Plan, phase: str) -> float:
-        temperatures, densities = curves.get((plan.structure.inchikey, phase), ((), ()))
+        temperatures, densities = curves.get((plan.structure.inchikey, phase), np.empty((2, 0)))
         if not len(temperatures) or not temperatures[-1] <= plan.temperature_k <= temperatures[0]:
             raise TielineError(
                 f"the store has no saturated {phase} densities of {plan.structure.smiles} around "

@@ -159,7 +159,6 @@ def _as_loaded(run: Run, result: Coexistence) -> dict[str, object]:
         "molecules in both boxes": run.job.molecules,
         "cut-off in angstrom": run.job.cutoff,
         "seed": run.job.seed,
-        "charges from": run.charges,
     }
 
 

@@ -62,7 +62,7 @@ def _molecule_type(residue: str, topology: Topology) -> str:
         return [index + 1 for index in atoms]
 
     atoms = enumerate(zip(_atom_names(topology), topology.atoms, strict=True), 1)
-    directives = {
+    directives: dict[str, list[tuple[object, ...]]] = {
         "moleculetype": [(residue, 3)],
         "atoms": [(n, f"{a.element}_{a.type}", 1, residue, name, n, a.charge, a.mass) for n, (name, a) in atoms],
         "constraints": [(*numbers(bond.atoms), 1, bond.values[0] * _NM) for bond in topology.bonds],

@@ -13,7 +13,7 @@ class Settings:
 
     sweeps: int = 20_000
     max_sweeps: int | None = None
-    box_molecules: tuple[int, int] = 200, 20
+    box_molecules: tuple[int, int] = 200, 30
     cutoff: float = 10.0
     seed: int = 0
     cores: int | None = None
