@@ -3,7 +3,7 @@
     python benchmarks/hydration.py FREESOLV_FOLDER
 
 The folder holds FreeSolv's NAME.prmtop and NAME.inpcrd. The store (TIELINE_HOME) needs FreeSolv's database.txt, and a
-version of `charges` for both molecules. It takes about 20 minutes of one core, and goes on if it is started again.
+version of `charges` for both molecules. It takes about 17 minutes of one core, and goes on if it is started again.
 """
 
 import sys

@@ -26,7 +26,7 @@ if __name__ == "__main__":
     measured, plot, *time = sys.argv[1:]
     db, columns = tieline.open(), {"column 1": "wavenumber:1/cm", "column 2": "transmittance"}
     db.ingest(measured, molecule=[MOLECULE, "ClC(Cl)(Cl)Cl"], map=columns)
-    curves = db.observe_dynamics(MOLECULE, potential="current", gas=True, time=float(*time or [30]))
+    curves = db.observe_dynamics(MOLECULE, potential="current", gas=True, time=float(*time or [20]))
     db.observe_plot("ir", MOLECULE, plot)
     simulated = curves[curves["property"] == "infrared_relative_absorbance"]
     x, transmittance = np.loadtxt(measured, delimiter=",").T

@@ -108,7 +108,7 @@ def test_the_scale_is_fitted_to_the_stored_measurement_and_marked(db, tmp_path, 
         assert table["flags"].str.contains("predicts nothing").all()
     assert list(db.sql("SELECT is_fitted_to_experiment FROM solvation_comparison").iloc[:, 0]) == [True] * 3
     db.ingest(write(row.format(0), "database.txt"), replaces="database.txt")
-    with pytest.raises(TielineError, match=r"no van der Waals scale from 1 to 1.3 .* 5.0 kJ/mol away"):
+    with pytest.raises(TielineError, match=r"no van der Waals scale from 0.8 to 1.3 .* 5.0 kJ/mol away"):
         db.observe_hydration("O", **options)
 
 

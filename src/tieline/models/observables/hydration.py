@@ -86,17 +86,18 @@ def _windows_to(scale: float) -> tuple[float, ...]:
 
 
 def _fitted_scale(leg: Leg, wanted: float, kt: float) -> tuple[float, float]:
-    """Adds windows on the side to which the slope at 1 points, until they span the wanted change. Also the slope."""
-    is_larger = leg.sample([1.0])[0].slopes.mean() * wanted > 0
-    outwards = _windows_to(_SCALES[-1 if is_larger else 0])
-    for count in range(2, len(outwards) + 1):
-        values = analyse(leg.sample(outwards[:count])).profiles["MBAR"].values
-        short, past = values[-2:] - values[0] - wanted
-        if short * past <= 0:
-            slope = (past - short) / (outwards[count - 1] - outwards[count - 2])
-            return float(outwards[count - 1] - past / slope), float(slope)
-    closest = np.abs(values - values[0] - wanted).min() * kt / 1e3
+    """Adds windows until they span the wanted change, first on the side to which the slope points. Also the slope."""
+    ends, closest = [_SCALES[0], _SCALES[-1]], abs(wanted)
+    for end in reversed(ends) if leg.sample([1.0])[0].slopes.mean() * wanted > 0 else ends:
+        outwards = _windows_to(end)
+        for count in range(2, len(outwards) + 1):
+            values = analyse(leg.sample(outwards[:count])).profiles["MBAR"].values
+            short, past = values[-2:] - values[0] - wanted
+            if short * past <= 0:
+                slope = (past - short) / (outwards[count - 1] - outwards[count - 2])
+                return float(outwards[count - 1] - past / slope), float(slope)
+            closest = min(closest, abs(past))
     raise TielineError(
-        f"no van der Waals scale from 1 to {outwards[-1]} gives the measured value; the closest is {closest:.1f} kJ/mol"
-        " away. The samples are kept, so --vdw-scale in that range needs no more"
+        f"no van der Waals scale from {ends[0]} to {ends[1]} gives the measured value; the closest is"
+        f" {closest * kt / 1e3:.1f} kJ/mol away. The samples are kept, so any --vdw-scale needs no more"
     )
