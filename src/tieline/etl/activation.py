@@ -105,7 +105,8 @@ _STANDARD_STATES = f"""
             AND temperature_k BETWEEN min(measured_at) - 5 AND max(measured_at) + 5)
     SELECT found.* REPLACE (round(value + CASE
             WHEN molecules = 1 OR state = '{MOLAR_STANDARD_STATE}' THEN 0
-            WHEN state = '{BAR_STANDARD_STATE}' AND c > 0 THEN (1 - molecules) * {GAS_CONSTANT} * temperature_k * if(is_enthalpy,
+            WHEN state = '{BAR_STANDARD_STATE}' AND c > 0
+            THEN (1 - molecules) * {GAS_CONSTANT} * temperature_k * if(is_enthalpy,
                 1 + temperature_k * slope / c, ln(1e5 / ({GAS_CONSTANT} * temperature_k * c))) END, 4) AS value),
         CASE WHEN found.value ISNULL THEN
                 'its source needs exactly one accepted value for it and for each reactant, with the same solvent, '
