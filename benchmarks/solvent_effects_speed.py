@@ -8,6 +8,7 @@ FOLDER is a data folder of its own. `predicting` needs a trained version in it.
 """
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -97,14 +98,11 @@ def predicting(folder, share=1000):
     print_table(["tieline", f"chemprop, {share} reactions", "chemprop, all", "ratio", "largest difference"], [row])
 
 
-def memory(folder, size=28_900):
+def memory(folder, size=27_500):
     """Real reactions in the 295 solvents, with synthetic labels. Each step is a whole command."""
     reactions = pd.concat(pd.read_csv(DATA / n)["rxn_smiles"] for n in ("rdb7_barriers.csv.gz", RADICALS.name)).unique()
     # Stretched with each reaction's 13C twin, which is another reaction to the store.
-    reactions = [
-        *reactions,
-        *(text.replace("[C:", "[13C:") for text in reactions if "[c:" not in text and "[C:" in text),
-    ]
+    reactions = [*reactions, *(re.sub(r"\[(?=[Cc][H@:+-])", "[13", text) for text in reactions[::-1])]
     solvents, random = pd.read_csv(DATA / "solvents_295.csv")["solvent_smiles"], np.random.default_rng(0)
     polarity, path = random.random(len(solvents)), folder / "synthetic.csv"
     with path.open("w") as file:
