@@ -133,7 +133,7 @@ def _end_with_parent() -> None:
 def _serve() -> None:
     relay = _Relay(os.fdopen(os.dup(1), "wb"))
     os.dup2(2, 1)  # What a library prints must not mix with the messages.
-    progress._display.set(relay)  # type: ignore[arg-type]
+    progress.redirect(relay)  # type: ignore[arg-type]
     sys.modules["tensorflow"] = None  # type: ignore[assignment]  # Some libraries import it if they can.
     name, args, keywords = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_parent, daemon=True).start()

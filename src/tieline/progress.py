@@ -48,6 +48,11 @@ def bar(description: str) -> Iterator[Callable[[float], None]]:
         display.remove_task(task)
 
 
+def redirect(display: "Progress") -> None:
+    """For a child process, whose progress goes to a stand-in that passes it on."""
+    _display.set(display)
+
+
 def say(message: str) -> None:
     if display := _display.get():
         display.console.print(message, markup=False, highlight=False, emoji=False, soft_wrap=True)

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tieline.api.output import _chosen, _opened, write_result
+from tieline.api.output import chosen_format, opened, write_result
 from tieline.warehouse.spreadsheets import csv_cell
 
 _ROWS_AT_ONCE = 50_000
@@ -17,7 +17,7 @@ _ROWS_AT_ONCE = 50_000
 
 def write_long_frame(frame: pd.DataFrame, format: str | None, output: Path | None) -> None:
     """As `write_frame`, in bounded memory. For CSV, each distinct text is escaped once."""
-    if _chosen(format, output) != "csv":
+    if chosen_format(format, output) != "csv":
         with duckdb.connect() as connection:
             write_result(connection.register("result", frame), "FROM result", format, output)
         return
@@ -25,7 +25,7 @@ def write_long_frame(frame: pd.DataFrame, format: str | None, output: Path | Non
         name: pa.array(map(_field, frame[name].cat.categories), pa.string())
         for name in frame.select_dtypes("category").columns
     }
-    with _opened(output, is_binary=False) as stream:
+    with opened(output, is_binary=False) as stream:
         stream.write(",".join(frame.columns) + "\n")
         for start in range(0, len(frame), _ROWS_AT_ONCE):
             rows = pa.RecordBatch.from_pandas(frame[start : start + _ROWS_AT_ONCE], preserve_index=False)

@@ -24,29 +24,31 @@ def write_frame(frame: Any, format: str | None = None, output: Path | None = Non
     import pyarrow as pa
 
     table = pa.Table.from_pandas(frame, preserve_index=False)
-    if _chosen(format, output) == "parquet":
+    if chosen_format(format, output) == "parquet":
         _write_parquet(table.to_reader(), output)
     else:
-        _write_rows(table.column_names, zip(*table.to_pydict().values(), strict=True), _chosen(format, output), output)
+        _write_rows(
+            table.column_names, zip(*table.to_pydict().values(), strict=True), chosen_format(format, output), output
+        )
 
 
 def write_result(connection: Any, query: str, format: str | None, output: Path | None) -> None:
     """Stream the result of a DuckDB query."""
-    if _chosen(format, output) == "parquet":
+    if chosen_format(format, output) == "parquet":
         _write_parquet(connection.sql(query).to_arrow_reader(250_000), output)
     else:
         result = connection.execute(query)
         rows = chain.from_iterable(iter(lambda: result.fetchmany(10_000), []))
-        _write_rows([column[0] for column in result.description], rows, _chosen(format, output), output)
+        _write_rows([column[0] for column in result.description], rows, chosen_format(format, output), output)
 
 
-def _chosen(format: str | None, output: Path | None) -> str:
+def chosen_format(format: str | None, output: Path | None) -> str:
     suffix = output.suffix.lower().removeprefix(".") if output else None
     return format or (suffix if suffix in FORMATS else None) or "table"
 
 
 @contextmanager
-def _opened(output: Path | None, is_binary: bool) -> Iterator[IO[Any]]:
+def opened(output: Path | None, is_binary: bool) -> Iterator[IO[Any]]:
     """A file is replaced only by a whole result."""
     if output is None:
         if is_binary and sys.stdout.isatty():
@@ -71,7 +73,7 @@ def _write_parquet(batches: Any, output: Path | None) -> None:
     import pyarrow.parquet as pq
 
     with (
-        _opened(output, is_binary=True) as stream,
+        opened(output, is_binary=True) as stream,
         pq.ParquetWriter(stream, batches.schema, compression="zstd") as writer,
     ):
         for batch in batches:
@@ -79,7 +81,7 @@ def _write_parquet(batches: Any, output: Path | None) -> None:
 
 
 def _write_rows(columns: Sequence[str], rows: Rows, format: str, output: Path | None) -> None:
-    with _opened(output, is_binary=format == "xlsx") as stream:
+    with opened(output, is_binary=format == "xlsx") as stream:
         if format == "xlsx":
             write_xlsx("result", columns, rows, stream)
         elif format == "csv":

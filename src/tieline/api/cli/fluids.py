@@ -43,7 +43,7 @@ def _fractions(context: click.Context, option: click.Parameter, text: str | None
         raise click.BadParameter("give one for each component, as in 0.4,0.6 or 40/60") from None
 
 
-_temperatures, _pressures = _condition("temperature", "K", "25degC"), _condition("pressure", "Pa", "5bar")
+temperature_option, pressure_option = _condition("temperature", "K", "25degC"), _condition("pressure", "Pa", "5bar")
 
 
 @click.group()
@@ -118,7 +118,7 @@ def _at_either_condition(name: str, description: str) -> None:
         _print(getattr(named, name), **options)
 
     solve.__name__, solve.__doc__ = name, description
-    _command(_temperatures(_pressures(output_options(solve))))
+    _command(temperature_option(pressure_option(output_options(solve))))
 
 
 _at_either_condition("saturation", "Both phases of a pure fluid, at temperatures or at pressures.")
@@ -147,8 +147,8 @@ def glide(named: "Fluid", **options: Any) -> None:
 
 @_command
 @click.option("--kind", type=click.Choice(("dome", "ph", "pxy", "txy")), default="dome", show_default=True)
-@_temperatures
-@_pressures
+@temperature_option
+@pressure_option
 @click.option("--output", type=FILE, required=True, help="A png, svg or pdf file.")
 def plot(named: "Fluid", **options: Any) -> None:
     """Draw a phase diagram over the store's data. pxy and txy default to the data's own isotherms and isobars."""

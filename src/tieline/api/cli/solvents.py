@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from tieline.api.cli.fluids import _temperatures
+from tieline.api.cli.fluids import temperature_option
 from tieline.api.cli.options import FILE, location_options, output_options, working
 from tieline.api.output import plain_text, write_frame
 
@@ -15,7 +15,7 @@ _MOST_DOUBTS_SHOWN = 5
 
 @click.command()
 @click.argument("reaction")
-@_temperatures
+@temperature_option
 @click.option("--reference", metavar="ID", help="A solvent, or gas. [default: the solvent with the median rate]")
 @click.option("--solvent", metavar="ID", multiple=True, help='Also "0.7 water + 0.3 ethanol". [default: the store\'s]')
 @click.option("--candidates", metavar="QUERY", help="SQL with a column smiles or inchikey, for more solvents.")
