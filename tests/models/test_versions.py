@@ -152,4 +152,4 @@ def test_the_papers_variants_are_options_that_a_version_keeps(db, write, cli):
     assert with_fusion < 0.2 < plain
     assert "enthalpy_of_fusion" in db.predict("CC(C)=N")["error"].item()
     assert not train(db.store, TrainSettings("gcgp", only_if_stale=True))[0].is_new
-    assert "matern52" in cli(db, "train", "--help").stdout
+    assert "matern52" in cli(db, "train", "gcgp", "--help").stdout

@@ -13,7 +13,10 @@ from tieline.models.solvent_effects import ensemble
 def with_torch():
     """One process for all that needs torch, in place of one per call, since importing Chemprop takes seconds."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("OMP_NUM_THREADS", "1")
+        # Only while the process starts: other tests compare results that depend on the number of threads.
+        with pytest.MonkeyPatch.context() as at_start:
+            at_start.setenv("OMP_NUM_THREADS", "1")
+            pool.submit(int).result()
         patch.setattr(ensemble, "in_own_process", lambda *arguments: pool.submit(made_up.call, *arguments).result())
         yield lambda function, *arguments: pool.submit(function, *arguments).result()
 
