@@ -48,7 +48,7 @@ def filled(each_db, write):
         ethanol, water = ids
         (pair,) = subjects.add_systems(revision, [[water, ethanol]], ids)
         (solvent,) = subjects.add_solvents(revision, [((ethanol, 0.25), (water, 0.75))], ids)
-        subjects.add_geometry(revision, ids[water], "OHH", [(0, 0, 0), (1e-10, 0, 0), (0, 1e-10, 0)])
+        subjects.add_geometries(revision, [(ids[water], "OHH", [(0, 0, 0), (1e-10, 0, 0), (0, 1e-10, 0)])])
         forward, _ = revision.append_new(
             "reaction",
             [{"content_key": a, "reverse_key": b, "reaction_smiles": f"{a}>>{b}"} for a, b in ("NO", "ON")],

@@ -1,6 +1,5 @@
 """Joining the windows of a free-energy series into one file, since they mean something only together."""
 
-import hashlib
 import os
 import tempfile
 from collections import Counter, defaultdict
@@ -12,6 +11,7 @@ from tieline.errors import ReadError
 from tieline.etl.inputs import NotLoaded
 from tieline.etl.readers.base import MAX_TEXT_BYTES, InputFile
 from tieline.etl.readers.dhdl import DIVIDER, WINDOW
+from tieline.schema.files import sha256_of
 
 
 class _Window(NamedTuple):
@@ -39,7 +39,7 @@ def join_windows(files: Iterable[InputFile | NotLoaded]) -> Iterator[InputFile |
                 continue
             # An unpacked file lasts only until the next is asked for.
             (copy := Path(scratch, str(len(windows)))).write_text(text, "utf-8")
-            windows.append(_Window(file.name, hashlib.sha256(file.path.read_bytes()).hexdigest(), copy))
+            windows.append(_Window(file.name, sha256_of(file.path), copy))
         sizes = Counter(PurePosixPath(window.name).parent for window in windows)
         series = defaultdict(list)
         for window in sorted(windows):

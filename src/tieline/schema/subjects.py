@@ -128,9 +128,3 @@ def add_geometries(
         ],
     )
     return [ids[key] for key in keys]
-
-
-def add_geometry(
-    revision: Revision, molecule_id: int, elements: Sequence[str], positions_m: Sequence[Sequence[float]]
-) -> int:
-    return add_geometries(revision, [(molecule_id, elements, positions_m)])[0]

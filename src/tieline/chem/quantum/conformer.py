@@ -13,8 +13,6 @@ from tieline.chem.geometry import BOHR
 from tieline.chem.sigma import Array
 from tieline.errors import TielineError
 
-__all__ = ["BOHR", "lowest_conformer", "lowest_conformers"]
-
 _EMBEDDED, _RELAXED = 60, 6
 _FORCE_TOLERANCE = 1e-4  # hartree per bohr
 _SAME_ENERGY = 1e-5  # hartree

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from tieline.chem.physical_constants import GAS_CONSTANT
 from tieline.errors import ReadError, TielineError
 from tieline.etl.batch import Batch, BatchBuilder, Column
 from tieline.etl.readers.base import InputFile, Options, Reader
@@ -21,7 +22,6 @@ DIVIDER = "# tieline window: "
 
 State = tuple[float, ...]
 
-_GAS_CONSTANT_KJ = 8.314462618e-3
 _DECIMAL = r"[-+]?\d+\.?\d*(?:e[-+]?\d+)?"
 _WHICH_END = 'say which with --map "coupled=0" or "coupled=1" (--coupled in `tieline observe hydration`)'
 # With its charges off, a neutral solute feels next to no mean potential from a solvent.
@@ -55,7 +55,7 @@ def _read(file: InputFile, options: Options) -> Iterator[Batch]:
     temperature = _temperature(files, options)
     if len(options.molecules) != 2:
         raise ReadError("it names neither solute nor solvent; give --molecule SOLUTE --molecule SOLVENT")
-    kt = _GAS_CONSTANT_KJ * temperature
+    kt = GAS_CONSTANT / 1e3 * temperature
     try:
         analysis = free_energy.analyse(free_energy.settled(_windows(files, kt)))
     except TielineError as error:

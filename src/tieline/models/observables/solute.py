@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from openmm import app, unit
 from rdkit import Chem
 
+from tieline.chem.atom_types import with_hydrogens
 from tieline.chem.geometry import perceive
 from tieline.errors import TielineError
 
@@ -55,7 +56,7 @@ class Solute:
 
     def as_molecule(self, smiles: str) -> Chem.Mol:
         """The molecule with its atoms in the solute's order. Refuses another molecule, or another stereoisomer."""
-        molecule = Chem.AddHs(Chem.MolFromSmiles(smiles))
+        molecule = with_hydrogens(smiles)
         molecule = Chem.RenumberAtoms(molecule, np.argsort(self.atoms_of(molecule)).tolist())
         placed, conformer = Chem.Mol(molecule), Chem.Conformer(len(self.numbers))
         conformer.SetPositions(self.positions * 10)
